@@ -1,0 +1,67 @@
+#include "core/finding.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/text.h"
+
+namespace imagebake {
+namespace {
+
+constexpr std::array<std::string_view, 6> outcome_names{"pass",   "warn",          "fail", "could-not-check",
+                                                        "waived", "not-applicable"};
+
+}  // namespace
+
+std::string_view name_of(Outcome outcome) { return outcome_names.at(static_cast<std::size_t>(outcome)); }
+
+Finding judge(const Strings& faults, std::string fine, std::string remedy, Outcome severity) {
+    if (faults.empty()) return {Outcome::pass, std::move(fine)};
+    return {severity, join_some(faults, 40, "\n"), std::move(remedy)};
+}
+
+Strings failed_checks(const Findings& findings) {
+    Strings names;
+    for (const auto& finding : findings) {
+        if (!finding.holds()) names.push_back(finding.check);
+    }
+    return names;
+}
+
+std::string findings_text(const Findings& findings) {
+    constexpr std::array<std::string_view, 6> marks{"ok", "WARN", "FAIL", "UNKNOWN", "waived", "n/a"};
+    const auto indent = "\n" + std::string(28, ' ');
+    std::string text;
+    for (const auto& finding : findings) {
+        auto body = finding.detail;
+        if (!finding.remedy.empty()) body += "\nremedy: " + finding.remedy;
+        text += fmt::format("{:<8}{:<20}{}\n", marks.at(static_cast<std::size_t>(finding.outcome)), finding.check,
+                            replace_all(body, "\n", indent));
+    }
+    return printable(text);
+}
+
+Json findings_json(const Findings& findings) {
+    auto checks = Json::array();
+    for (const auto& finding : findings) {
+        checks.push_back({{"name", finding.check},
+                          {"outcome", name_of(finding.outcome)},
+                          {"detail", finding.detail},
+                          {"remedy", finding.remedy}});
+    }
+    return checks;
+}
+
+Findings findings_from_json(const Json& checks) {
+    Findings findings;
+    for (const auto& check : checks) {
+        const auto* known = std::find(outcome_names.begin(), outcome_names.end(), check.value("outcome", ""));
+        const auto outcome = known == outcome_names.end() ? Outcome::could_not_check
+                                                          : static_cast<Outcome>(known - outcome_names.begin());
+        findings.push_back({outcome, check.value("detail", ""), check.value("remedy", ""), check.value("name", "")});
+    }
+    return findings;
+}
+
+}  // namespace imagebake

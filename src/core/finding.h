@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/json.h"
+
+namespace imagebake {
+
+/// The names of checks. They are stable, and the same on an image and on a running node.
+namespace check_name {
+inline constexpr std::string_view modules_present = "modules-present";
+inline constexpr std::string_view modules_loaded = "modules-loaded";
+inline constexpr std::string_view conntrack_sysctl = "conntrack-sysctl";
+inline constexpr std::string_view ipset = "ipset";
+inline constexpr std::string_view forwarding = "forwarding";
+inline constexpr std::string_view sysctls = "sysctls";
+inline constexpr std::string_view units_masked = "units-masked";
+inline constexpr std::string_view firewall_table = "firewall-table";
+inline constexpr std::string_view foreign_input_drop = "foreign-input-drop";
+inline constexpr std::string_view next_kernel = "next-kernel";
+}  // namespace check_name
+
+enum class Outcome { pass, warn, fail, could_not_check, waived, not_applicable };
+
+[[nodiscard]] std::string_view name_of(Outcome outcome);
+
+/// What one named check found.
+struct Finding {
+    Outcome outcome = Outcome::pass;
+    std::string detail{};
+    std::string remedy{};
+    std::string check{};
+
+    /// A check that could not run is never a pass.
+    [[nodiscard]] bool holds() const { return outcome != Outcome::fail && outcome != Outcome::could_not_check; }
+};
+using Findings = std::vector<Finding>;
+
+/// A pass saying `fine` when there are no faults, else a finding that lists them.
+[[nodiscard]] Finding judge(const std::vector<std::string>& faults, std::string fine, std::string remedy,
+                            Outcome severity = Outcome::fail);
+
+[[nodiscard]] std::vector<std::string> failed_checks(const Findings& findings);
+[[nodiscard]] std::string findings_text(const Findings& findings);
+[[nodiscard]] Json findings_json(const Findings& findings);
+[[nodiscard]] Findings findings_from_json(const Json& checks);
+
+}  // namespace imagebake

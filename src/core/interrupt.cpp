@@ -1,0 +1,34 @@
+#include "core/interrupt.h"
+
+#include <atomic>
+#include <csignal>
+
+#include "core/error.h"
+
+namespace imagebake {
+namespace {
+
+std::atomic<int> received_signal{0};
+std::atomic<std::chrono::steady_clock::time_point> time_limit{std::chrono::steady_clock::time_point::max()};
+
+}  // namespace
+
+void catch_signals() {
+    struct sigaction action {};
+    action.sa_handler = [](int signal) { received_signal = signal; };
+    action.sa_flags = SA_RESTART;
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
+    action.sa_handler = SIG_IGN;
+    for (const int signal : {SIGPIPE, SIGXFSZ}) sigaction(signal, &action, nullptr);
+}
+
+void set_time_limit(std::chrono::seconds limit) { time_limit = std::chrono::steady_clock::now() + limit; }
+
+bool stop_requested() { return received_signal != 0 || std::chrono::steady_clock::now() > time_limit.load(); }
+
+void stop_if_requested() {
+    if (received_signal != 0) throw Interrupted{received_signal};
+    if (stop_requested()) throw host_failure("the time limit has passed", "allow more with --timeout");
+}
+
+}  // namespace imagebake

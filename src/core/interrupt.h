@@ -1,0 +1,20 @@
+#pragma once
+
+#include <chrono>
+
+namespace imagebake {
+
+/// A signal asked us to stop. It is no std::exception, so that ordinary handlers cannot swallow it.
+struct Interrupted {
+    int signal;
+};
+
+/// Makes SIGINT, SIGTERM and SIGHUP set a flag, so that the stack unwinds and cleans up.
+void catch_signals();
+void set_time_limit(std::chrono::seconds limit);
+
+[[nodiscard]] bool stop_requested();
+/// Throws `Interrupted` after a signal, and `Error` past the time limit.
+void stop_if_requested();
+
+}  // namespace imagebake

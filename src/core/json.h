@@ -1,0 +1,31 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+namespace imagebake {
+
+using Json = nlohmann::ordered_json;
+
+/// The `schema` of every JSON document, and of profiles.
+inline constexpr int schema_version = 1;
+
+/// ASCII only, so that no byte from an image can break the document or reach a terminal as a control code.
+inline std::string dump(const Json& document) {
+    return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+/// A discarded value if the text is not JSON. Nesting is limited, since copying a document recurses.
+inline Json parse_json(std::string_view text) {
+    int depth = 0;
+    bool quoted = false;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        if (text[i] == '"') quoted = !quoted;
+        if (quoted && text[i] == '\\') ++i;
+        if (quoted) continue;
+        if (text[i] == ']' || text[i] == '}') --depth;
+        if ((text[i] == '[' || text[i] == '{') && ++depth > 64) return Json::value_t::discarded;
+    }
+    return Json::parse(text, nullptr, false);
+}
+
+}  // namespace imagebake

@@ -1,0 +1,177 @@
+#include "host/archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "core/error.h"
+#include "core/interrupt.h"
+#include "host/log.h"
+#include "host/sparse_tar.h"
+
+namespace imagebake {
+namespace {
+
+using ArchiveEntry = std::unique_ptr<archive_entry, void (*)(archive_entry*)>;
+
+std::string text_or_empty(const char* text) { return text == nullptr ? "" : text; }
+
+/// Writes gzip with no archive format of its own inside.
+class GzipWriter {
+public:
+    explicit GzipWriter(const fs::path& path) : path_(path), archive_(archive_write_new(), archive_write_free) {
+        archive_write_set_format_raw(archive_.get());
+        archive_write_add_filter_gzip(archive_.get());
+        archive_write_set_bytes_in_last_block(archive_.get(), 1);
+        archive_write_set_filter_option(archive_.get(), "gzip", "timestamp", nullptr);
+        const ArchiveEntry entry(archive_entry_new(), archive_entry_free);
+        archive_entry_set_filetype(entry.get(), AE_IFREG);
+        require(archive_write_open_filename(archive_.get(), path.c_str()) == ARCHIVE_OK &&
+                archive_write_header(archive_.get(), entry.get()) == ARCHIVE_OK);
+    }
+    void write(std::string_view data) {
+        require(data.empty() || archive_write_data(archive_.get(), data.data(), data.size()) == std::ssize(data));
+    }
+    void close() { require(archive_write_close(archive_.get()) == ARCHIVE_OK); }
+
+private:
+    void require(bool succeeded) const {
+        errno = archive_errno(archive_.get());
+        if (!succeeded) throw system_failure("cannot write " + path_.string());
+    }
+
+    fs::path path_;
+    std::unique_ptr<archive, int (*)(archive*)> archive_;
+};
+
+std::vector<Extent> data_extents(const HostFile& file) {
+    std::vector<Extent> extents;
+    for (auto start = lseek(file.fd(), 0, SEEK_DATA); start >= 0;) {
+        const auto end = lseek(file.fd(), start, SEEK_HOLE);
+        extents.push_back({static_cast<std::uint64_t>(start), static_cast<std::uint64_t>(end - start)});
+        start = lseek(file.fd(), end, SEEK_DATA);
+    }
+    if (errno != ENXIO) throw system_failure("cannot find the holes in the disk");
+    return extents;
+}
+
+}  // namespace
+
+ArchiveReader::ArchiveReader(fs::path path, Kind kind)
+    : path_(std::move(path)), archive_(archive_read_new(), archive_read_free) {
+    // Only filters that are built in: the others run programs.
+    for (auto* filter :
+         {archive_read_support_filter_gzip, archive_read_support_filter_xz, archive_read_support_filter_bzip2,
+          archive_read_support_filter_zstd, archive_read_support_filter_lz4, archive_read_support_filter_lzma}) {
+        filter(archive_.get());
+    }
+    if (kind == Kind::stream) {
+        archive_read_support_format_raw(archive_.get());
+        archive_read_support_format_empty(archive_.get());
+    } else {
+        archive_read_support_format_tar(archive_.get());
+        archive_read_support_format_zip(archive_.get());
+    }
+    if (archive_read_open_filename(archive_.get(), path_.c_str(), mib) != ARCHIVE_OK) fail();
+}
+
+void ArchiveReader::fail() const {
+    throw bad_input(
+        fmt::format("cannot unpack {}: {}", path_.string(), text_or_empty(archive_error_string(archive_.get()))),
+        "the file is damaged, cut short or of another kind; fetch it again");
+}
+
+std::optional<ArchiveMember> ArchiveReader::next() {
+    archive_entry* entry = nullptr;
+    const int status = archive_read_next_header(archive_.get(), &entry);
+    if (status == ARCHIVE_EOF) return std::nullopt;
+    if (status < ARCHIVE_WARN) fail();
+    const FileInfo info{FileInfo::type_of_mode(archive_entry_mode(entry)), archive_entry_perm(entry) & 07777U, 0, 0,
+                        static_cast<std::uint64_t>(archive_entry_size(entry))};
+    return ArchiveMember{text_or_empty(archive_entry_pathname(entry)), info,
+                         text_or_empty(archive_entry_symlink(entry)), text_or_empty(archive_entry_hardlink(entry))};
+}
+
+std::uint64_t ArchiveReader::read(std::uint64_t limit,
+                                  const std::function<void(std::uint64_t, std::string_view)>& piece) {
+    for (std::uint64_t length = 0;;) {
+        stop_if_requested();
+        const void* data = nullptr;
+        std::size_t size = 0;
+        la_int64_t offset = 0;
+        const int status = archive_read_data_block(archive_.get(), &data, &size, &offset);
+        if (status != ARCHIVE_OK && status != ARCHIVE_EOF) fail();
+        length = std::max(length, static_cast<std::uint64_t>(offset) + size);
+        if (length > limit) {
+            throw bad_input(fmt::format("{} unpacks to more than the limit of {}", path_.string(), human_size(limit)));
+        }
+        if (status == ARCHIVE_EOF) return length;
+        piece(static_cast<std::uint64_t>(offset), {static_cast<const char*>(data), size});
+    }
+}
+
+std::uint64_t ArchiveReader::position() const {
+    return static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), -1));
+}
+
+void decompress(const fs::path& from, const fs::path& to, std::uint64_t limit) {
+    ArchiveReader reader(from, ArchiveReader::Kind::stream);
+    const HostFile output(to, O_WRONLY | O_CREAT | O_TRUNC);
+    if (reader.next()) reader.read(limit, [&](std::uint64_t, std::string_view data) { output.write(data); });
+}
+
+TarWriter::TarWriter(fs::path path) : path_(std::move(path)), archive_(archive_write_new(), archive_write_free) {
+    archive_write_set_format_gnutar(archive_.get());
+    require(archive_write_open_filename(archive_.get(), path_.c_str()) == ARCHIVE_OK);
+}
+
+void TarWriter::require(bool succeeded) const {
+    errno = archive_errno(archive_.get());
+    if (!succeeded) throw system_failure("cannot write " + path_.string());
+}
+
+void TarWriter::begin(const ArchiveMember& member) {
+    const ArchiveEntry entry(archive_entry_new(), archive_entry_free);
+    const auto type = member.info.type;
+    archive_entry_set_pathname(entry.get(), member.name.c_str());
+    archive_entry_set_filetype(entry.get(), type == FileType::directory ? AE_IFDIR
+                                            : type == FileType::link    ? AE_IFLNK
+                                                                        : AE_IFREG);
+    archive_entry_set_perm(entry.get(), member.info.mode);
+    archive_entry_set_uid(entry.get(), member.info.uid);
+    archive_entry_set_gid(entry.get(), member.info.gid);
+    archive_entry_set_size(entry.get(), type == FileType::file ? static_cast<la_int64_t>(member.info.size) : 0);
+    archive_entry_set_mtime(entry.get(), time(nullptr), 0);
+    if (type == FileType::link) archive_entry_set_symlink(entry.get(), member.target.c_str());
+    require(archive_write_header(archive_.get(), entry.get()) >= ARCHIVE_WARN);
+}
+
+void TarWriter::write(std::string_view data) {
+    require(data.empty() || archive_write_data(archive_.get(), data.data(), data.size()) == std::ssize(data));
+}
+
+void TarWriter::close() { require(archive_write_close(archive_.get()) == ARCHIVE_OK); }
+
+void write_sparse_tarball(const fs::path& file, const std::string& name, const fs::path& output) {
+    const HostFile input(file, O_RDONLY);
+    const auto extents = data_extents(input);
+    std::uint64_t total = 0;
+    for (const auto& extent : extents) total += extent.size;
+
+    GzipWriter gzip(output);
+    const auto header = sparse_tar_header(name, input.size(), extents);
+    gzip.write(header);
+    std::uint64_t done = 0;
+    for (const auto& extent : extents) {
+        input.stream(extent.offset, extent.size, [&](std::string_view piece) {
+            gzip.write(piece);
+            log::progress(done += piece.size(), total);
+        });
+    }
+    gzip.write(tar_trailer(header.size() + total));
+    gzip.close();
+}
+
+}  // namespace imagebake

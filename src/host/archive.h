@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+
+#include "core/reader.h"
+
+struct archive;
+
+namespace imagebake {
+
+struct ArchiveMember {
+    std::string name;
+    FileInfo info;
+    std::string target{};     // of a symbolic link
+    std::string hard_link{};  // the earlier member whose content this one shares
+};
+
+/// Reads a tar or zip file, or one bare compressed stream, through libarchive. Damage is bad input.
+class ArchiveReader {
+public:
+    enum class Kind { members, stream };
+    ArchiveReader(fs::path path, Kind kind);
+
+    [[nodiscard]] std::optional<ArchiveMember> next();
+    /// The current member's data, with the offset of each piece: a sparse member skips its holes.
+    /// Returns the member's length. Throws past `limit` bytes.
+    std::uint64_t read(std::uint64_t limit, const std::function<void(std::uint64_t, std::string_view)>& piece);
+    /// How much of the file has been consumed.
+    [[nodiscard]] std::uint64_t position() const;
+
+private:
+    [[noreturn]] void fail() const;
+
+    fs::path path_;
+    std::unique_ptr<archive, int (*)(archive*)> archive_;
+};
+
+/// Unpacks gzip, xz, bzip2, zstd or lz4, or copies what is none of them.
+void decompress(const fs::path& from, const fs::path& to, std::uint64_t limit);
+
+/// Writes a GNU tar through libarchive.
+class TarWriter {
+public:
+    explicit TarWriter(fs::path path);
+
+    void begin(const ArchiveMember& member);
+    void write(std::string_view data);
+    void close();
+
+private:
+    void require(bool succeeded) const;
+
+    fs::path path_;
+    std::unique_ptr<archive, int (*)(archive*)> archive_;
+};
+
+/// Writes a gzipped GNU tar whose only member is `file`, stored sparsely under `name`.
+void write_sparse_tarball(const fs::path& file, const std::string& name, const fs::path& output);
+
+}  // namespace imagebake

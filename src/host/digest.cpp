@@ -1,0 +1,53 @@
+#include "host/digest.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <openssl/evp.h>
+
+#include <array>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace imagebake {
+
+Hasher::Hasher(const std::string& algorithm) : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+    const auto* kind = EVP_get_digestbyname(algorithm.c_str());
+    if (kind == nullptr || EVP_DigestInit_ex(context_.get(), kind, nullptr) != 1) {
+        throw host_failure("OpenSSL cannot compute " + algorithm);
+    }
+}
+
+void Hasher::add(std::string_view data) { EVP_DigestUpdate(context_.get(), data.data(), data.size()); }
+
+std::string Hasher::hex() {
+    std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+    unsigned size = 0;
+    EVP_DigestFinal_ex(context_.get(), digest.data(), &size);
+    std::string text;
+    for (unsigned i = 0; i < size; ++i) text += fmt::format("{:02x}", digest.at(i));
+    return text;
+}
+
+std::string sha256(std::string_view data) {
+    Hasher hasher;
+    hasher.add(data);
+    return hasher.hex();
+}
+
+std::string hash_file(const fs::path& path, const std::string& algorithm) {
+    const HostFile file(path, O_RDONLY);
+    Hasher hasher(algorithm);
+    file.stream(0, file.size(), [&](std::string_view piece) { hasher.add(piece); });
+    return hasher.hex();
+}
+
+std::string from_base64(std::string_view text) {
+    const std::vector<unsigned char> input(text.begin(), text.end());
+    std::vector<unsigned char> output(text.size() + 3);
+    const int size = EVP_DecodeBlock(output.data(), input.data(), static_cast<int>(input.size()));
+    const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
+    return {output.begin(), output.begin() + std::max(size - padding, 0)};
+}
+
+}  // namespace imagebake

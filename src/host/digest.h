@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "core/host_file.h"
+
+struct evp_md_ctx_st;
+
+namespace imagebake {
+
+/// A running hash, by OpenSSL.
+class Hasher {
+public:
+    explicit Hasher(const std::string& algorithm = "sha256");
+
+    void add(std::string_view data);
+    [[nodiscard]] std::string hex();
+
+private:
+    std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+};
+
+[[nodiscard]] std::string sha256(std::string_view data);
+[[nodiscard]] std::string hash_file(const fs::path& path, const std::string& algorithm = "sha256");
+[[nodiscard]] std::string from_base64(std::string_view text);
+
+}  // namespace imagebake
