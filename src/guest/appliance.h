@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+
+#include "core/reader.h"
+#include "guest/accelerator.h"
+#include "guest/watchdog.h"
+
+struct guestfs_h;
+
+namespace imagebake {
+
+/// A running libguestfs appliance with one qcow2 overlay attached. This is the libguestfs adapter.
+/// Paths here start at libguestfs's own root, in which the guest is mounted under `guest_root`.
+/// Destroying it abandons the disk; keeping the work takes `shut_down`.
+class Appliance {
+public:
+    static constexpr std::string_view guest_root = "/guest";
+    static constexpr std::string_view work = "/work";
+
+    Appliance(const fs::path& overlay, const Scratch& scratch, Accelerator accelerator);
+    Appliance(const Appliance&) = delete;
+    Appliance& operator=(const Appliance&) = delete;
+    ~Appliance();
+
+    [[nodiscard]] bool uses_kvm() const { return kvm_; }
+
+    /// Runs a function of appliance/helper.sh, outside the guest, and returns what it prints.
+    std::string helper(const Strings& call);
+    /// Adds a host file to the appliance itself.
+    void supply(const fs::path& from, const std::string& to);
+
+    [[nodiscard]] std::optional<FileInfo> lstat(const std::string& path);
+    [[nodiscard]] std::string readlink(const GuestPath& path);
+    [[nodiscard]] std::string pread(const std::string& path, std::uint64_t offset, std::size_t count);
+    [[nodiscard]] Strings list(const std::string& directory);
+    [[nodiscard]] std::string label(const std::string& path);
+    struct Room {
+        std::uint64_t bytes;
+        std::uint64_t inodes;
+    };
+    [[nodiscard]] Room room(const std::string& path);
+
+    void write(const std::string& path, std::string_view data);
+    void append(const std::string& path, std::string_view data);
+    void set_label(const std::string& path, const std::string& label);
+    void shut_down();
+
+private:
+    void launch(const fs::path& overlay, const Scratch& scratch, const std::optional<fs::path>& own_appliance);
+    [[noreturn]] void fail(const std::string& action) const;
+    void require(bool succeeded, const std::string& action) const;
+
+    bool kvm_ = false;
+    std::unique_ptr<Watchdog> watchdog_;
+    std::unique_ptr<guestfs_h, void (*)(guestfs_h*)> handle_;
+};
+
+}  // namespace imagebake

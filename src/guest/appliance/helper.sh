@@ -1,0 +1,181 @@
+# shellcheck shell=sh disable=SC2154  # the caller sets $helper to this text
+# What imagebake does in the appliance beyond single libguestfs calls. The arguments name a function.
+# Under emulation every program that starts costs tens of milliseconds, so each function is one batch.
+set -eu
+export LC_ALL=C
+guest=/sysroot/guest
+work=/sysroot/work
+
+# The image's disk is the one that the appliance does not run from.
+find_disk() {
+    own=$(stat -c %Hd:%Ld /)
+    for attempt in 1 2 3 4 5 6 7 8 9 10; do
+        for block in /sys/block/sd*; do
+            read -r number <"$block/dev"
+            disk=/dev/${block##*/}
+            if [ "$number" != "$own" ] && [ -b "$disk" ]; then return; fi
+        done
+        sleep "0.$attempt"
+    done
+    echo "the appliance sees no disk" >&2
+    exit 1
+}
+
+list_volumes() {
+    find_disk
+    [ -d $guest ] || mkdir -p $guest $work
+    # Opening the disk waits for its partitions to be read.
+    : <"$disk"
+    found=$(blkid -c /dev/null -o export "$disk"*) || true
+    case $found in *TYPE=LVM2_member* | *TYPE=linux_raid_member*)
+        mdadm --assemble --scan >/dev/null 2>&1 || true
+        modprobe dm_mod || true
+        DM_DISABLE_UDEV=1 lvm vgchange --activate y --config \
+            'devices { obtain_device_list_from_udev=0 } activation { udev_sync=0 udev_rules=0 monitoring=0 }' >&2 || true
+        found=$(blkid -c /dev/null -o export "$disk"* /dev/mapper/*-* /dev/md[0-9]*) || true
+        ;;
+    esac
+    echo "$found"
+}
+
+# mount_volume DEVICE TYPE OPTIONS MOUNT-POINT. Only the kernel's log says why a mount failed.
+mount_volume() {
+    mount --no-mtab -t "$2" -o "noatime,$3" "$1" "$guest$4" 2>/dev/null && return
+    dmesg | grep -iE "${1##*/}|$2" | tail -n 4 | sed 's/^\[[ 0-9.]*\] //' >&2
+    exit 1
+}
+
+unmount_guest() {
+    umount --no-mtab --recursive $guest
+}
+
+# Remounting read-only writes everything out, and fails if any of it could not be written.
+flush_guest() {
+    for point; do mount --no-mtab -o remount,ro "$guest$point"; done
+    echo 3 >/proc/sys/vm/drop_caches
+}
+
+# grow_root PARTITION TYPE, mounted. Only the partition's end moves.
+grow_root() {
+    find_disk
+    number=${1#"$disk"}
+    case $number in '' | *[!0-9]*) number= ;; esac
+    if [ -n "$number" ]; then
+        if [ "$(blkid -p -o value -s PTTYPE "$disk")" = gpt ]; then
+            sfdisk --quiet --no-reread --no-tell-kernel --relocate gpt-bak-std "$disk"
+        fi
+        echo ,+ | sfdisk --quiet --force --no-reread --no-tell-kernel -N "$number" "$disk"
+        partx --update --nr "$number" "$disk"
+    fi
+    if [ "$2" = xfs ]; then xfs_growfs $guest; else resize2fs "$1"; fi
+}
+
+# Prints the partition that ends last.
+last_partition() {
+    find_disk
+    echo "$disk$(partx --noheadings --raw --output END,NR "$disk" 2>/dev/null | sort -n | tail -n 1 | cut -d' ' -f2)"
+}
+
+list_abilities() {
+    uname -r
+    if modprobe xfs 2>/dev/null; then echo xfs; fi
+    if command -v xfs_growfs >/dev/null; then echo xfs_growfs; fi
+}
+
+boot_code() {
+    find_disk
+    od -An -N 8 -tx1 "$disk"
+}
+
+write_files() {
+    tar --extract --file $work/files.tar --directory $guest --numeric-owner --same-owner --same-permissions \
+        --warning=no-timestamp
+}
+
+remove_files() {
+    cd $guest
+    xargs -0 rm -rf --one-file-system -- <$work/removals
+}
+
+label_files() {
+    cd $guest
+    setfattr --no-dereference --restore=$work/labels
+}
+
+read_labels() {
+    cd $guest
+    xargs -0 getfattr --no-dereference --absolute-names -e hex -n security.selinux -- <$work/paths >$work/labels 2>/dev/null ||
+        true
+}
+
+scan_files() {
+    find $guest -fprintf $work/scan '%y %m %U %G %i %C@ %P\0'
+}
+
+# prepare_devices (LINK DEVICE)...: what udev would have made. Without it, update-grub writes root=/dev/sda1.
+prepare_devices() {
+    mkdir -p /dev/pts /dev/shm /dev/disk/by-uuid /dev/disk/by-partuuid /dev/disk/by-label
+    [ -e /dev/fd ] || ln -s /proc/self/fd /dev/fd
+    [ -L /dev/stdin ] || { ln -s fd/0 /dev/stdin && ln -s fd/1 /dev/stdout && ln -s fd/2 /dev/stderr; }
+    while [ $# -gt 0 ]; do
+        [ -e "/dev/disk/$1" ] || ln -s "$2" "/dev/disk/$1"
+        shift 2
+    done
+}
+
+# Flag F opens the emulator now, so the guest need not hold it.
+register_emulator() {
+    modprobe binfmt_misc
+    mount --no-mtab -t binfmt_misc binfmt_misc /proc/sys/fs/binfmt_misc
+    printf '%s\n' "$1" >/proc/sys/fs/binfmt_misc/register
+}
+
+# start_program SECONDS ARGUMENT...: in the background. $work/status appears when it and all that it started have ended.
+start_program() {
+    limit=$1
+    shift
+    rm -f $work/status
+    : >$work/output
+    {
+        status=0
+        timeout --foreground --signal=KILL "$limit" unshare --mount --pid --net --ipc --uts --fork --kill-child \
+            sh -c "$helper" sh enter_guest "$@" || status=$?
+        echo "$status" >$work/status
+    } </dev/null >>$work/output 2>&1 &
+}
+
+clear_inputs() {
+    rm -rf $work/inputs
+    mkdir $work/inputs
+    (cd $work/inputs && for name; do : >"$name"; done && chmod -R 755 .)
+}
+
+# This shell is the first process of its namespace: when it ends, the kernel ends every other.
+enter_guest() {
+    cat >$work/fstab <<TABLE
+proc $guest/proc proc defaults
+sysfs $guest/sys sysfs defaults
+/dev $guest/dev none bind
+devpts $guest/dev/pts devpts defaults
+shm $guest/dev/shm tmpfs defaults
+run $guest/run tmpfs mode=0755
+$work/inputs $guest/run/imagebake none bind,X-mount.mkdir
+TABLE
+    mount --no-mtab --all --fstab $work/fstab
+    umask 022
+    env -i PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/root "$(command -v chroot)" $guest env "$@"
+}
+
+# check_ruleset guest|own SCRIPT: with the guest's nft, or with the appliance's where an emulator cannot open netlink.
+check_ruleset() {
+    if [ "$1" = guest ]; then
+        set -- chroot $guest /usr/sbin/nft --check "$2"
+    else
+        set -- nft --check "$2"
+    fi
+    status=0
+    "$@" 2>&1 || status=$?
+    echo "$status"
+}
+
+"$@"

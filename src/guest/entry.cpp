@@ -1,0 +1,65 @@
+#include "guest/entry.h"
+
+#include <fcntl.h>
+
+#include "host/digest.h"
+
+namespace imagebake {
+
+Content::Content(std::string text) : size_(text.size()), sha256_(imagebake::sha256(text)) { text_ = std::move(text); }
+
+Content::Content(fs::path file, std::uint64_t offset, std::uint64_t size, std::string sha256)
+    : file_(std::move(file)), offset_(offset), size_(size), sha256_(std::move(sha256)) {}
+
+Content Content::of_file(const fs::path& file) { return {file, 0, fs::file_size(file), hash_file(file)}; }
+
+Content Content::described(std::uint64_t size, std::string sha256) { return {{}, 0, size, std::move(sha256)}; }
+
+void Content::stream(const Sink& sink) const {
+    if (text_) {
+        sink(*text_);
+    } else {
+        HostFile(file_, O_RDONLY).stream(offset_, size_, sink);
+    }
+}
+
+std::string Content::bytes() const {
+    std::string all;
+    stream([&](std::string_view piece) { all += piece; });
+    return all;
+}
+
+Entry Entry::file(GuestPath path, std::string text, std::uint32_t mode) {
+    return {std::move(path), FileType::file, mode, 0, 0, Content(std::move(text))};
+}
+
+Entry Entry::link(GuestPath path, std::string target) {
+    return {std::move(path), FileType::link, 0777, 0, 0, {}, std::move(target)};
+}
+
+bool Entry::same_as(const Entry& other) const {
+    return type == other.type && mode == other.mode && uid == other.uid && gid == other.gid &&
+           content == other.content && target == other.target;
+}
+
+std::string name_of(FileType type) {
+    if (type == FileType::other) return "special file";
+    return type == FileType::file ? "file" : type == FileType::directory ? "directory" : "link";
+}
+
+std::optional<Entry> read_entry(const GuestReader& guest, const GuestPath& path, std::uint64_t keep) {
+    const auto info = guest.lstat(path);
+    if (!info) return std::nullopt;
+    Entry entry{guest.resolve_parent(path), info->type, info->mode, info->uid, info->gid};
+    entry.target = guest.link_target(path).value_or("");
+    if (info->type == FileType::file && info->size <= keep) {
+        entry.content = Content(guest.read(path, keep).value_or(""));
+    } else if (info->type == FileType::file) {
+        Hasher hasher;
+        guest.stream(path, 16 * gib, [&](std::string_view piece) { hasher.add(piece); });
+        entry.content = Content::described(info->size, hasher.hex());
+    }
+    return entry;
+}
+
+}  // namespace imagebake

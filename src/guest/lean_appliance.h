@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/host_file.h"
+
+namespace imagebake {
+
+/// A fixed appliance made of libguestfs's own parts, our /init and nft. It is built on first use, and again when
+/// the host's packages have changed. Nothing if it cannot be built, or if the user chose one with LIBGUESTFS_PATH.
+[[nodiscard]] std::optional<fs::path> lean_appliance();
+
+/// Where libguestfs keeps the parts of its appliance.
+[[nodiscard]] std::optional<fs::path> stock_appliance_parts();
+
+}  // namespace imagebake

@@ -1,0 +1,192 @@
+#include "guest/mounted_guest.h"
+
+#include <fmt/core.h>
+
+#include "host/archive.h"
+#include "host/log.h"
+
+namespace imagebake {
+namespace {
+
+/// Up to this many labels go one call at a time; more are worth starting a program for.
+constexpr std::size_t few_labels = 100;
+
+std::string in_appliance(const GuestPath& path) { return std::string(Appliance::guest_root) + path.str(); }
+std::string in_work(const std::string& name) { return std::string(Appliance::work) + "/" + name; }
+
+std::string relative_list(const std::vector<GuestPath>& paths) {
+    std::string list;
+    for (const auto& path : paths) list += "." + path.str() + '\0';
+    return list;
+}
+
+/// A path as getfattr and setfattr spell it.
+std::string attr_name(const GuestPath& path) {
+    std::string name = ".";
+    for (const char letter : path.str()) {
+        name += contains(std::string_view("\\\n\r"), letter) ? fmt::format("\\{:03o}", int{letter})
+                                                             : std::string(1, letter);
+    }
+    return name;
+}
+
+}  // namespace
+
+MountedGuest::MountedGuest(Appliance& appliance, const Scratch& scratch)
+    : appliance_(appliance), scratch_(scratch), volumes_(parse_volumes(appliance.helper({"list_volumes"}))) {
+    mount_root();
+    mount_fstab();
+}
+
+void MountedGuest::forget() {
+    infos_.clear();
+    small_reads_.clear();
+    listings_.clear();
+}
+
+std::optional<FileInfo> MountedGuest::info(const GuestPath& path) const {
+    if (const auto known = infos_.find(path); known != infos_.end()) return known->second;
+    if (!path.is_root()) {
+        const auto parent = info(path.parent());
+        if (!parent || parent->type != FileType::directory) return std::nullopt;
+    }
+    return infos_[path] = appliance_.lstat(in_appliance(path));
+}
+
+std::string MountedGuest::target(const GuestPath& link) const {
+    if (!small_reads_.contains(link)) small_reads_.emplace(link, appliance_.readlink(GuestPath(in_appliance(link))));
+    return small_reads_.at(link);
+}
+
+std::string MountedGuest::bytes(const GuestPath& file, std::uint64_t offset, std::size_t count) const {
+    const bool whole = offset == 0 && count == info(file).value_or(FileInfo{}).size;
+    if (!whole || count > 16 * kib || small_reads_.size() > 1000)
+        return appliance_.pread(in_appliance(file), offset, count);
+    if (!small_reads_.contains(file)) small_reads_.emplace(file, appliance_.pread(in_appliance(file), 0, count));
+    return small_reads_.at(file);
+}
+
+Strings MountedGuest::names(const GuestPath& directory) const {
+    if (!listings_.contains(directory)) listings_.emplace(directory, appliance_.list(in_appliance(directory)));
+    return listings_.at(directory);
+}
+
+void MountedGuest::upload(const std::string& name, const Content& content) {
+    // Whole messages travel three times as fast as libguestfs's own upload, which sends 8 KiB at a time.
+    appliance_.write(in_work(name), "");
+    content.stream([&](std::string_view piece) { appliance_.append(in_work(name), piece); });
+}
+
+std::string MountedGuest::download(const std::string& name) const {
+    const auto size = appliance_.lstat(in_work(name)).value_or(FileInfo{}).size;
+    if (size > gib) throw bad_input("the image holds more files than the limit of about ten million");
+    std::string text;
+    text.reserve(size);
+    for (std::uint64_t offset = 0; offset < size; offset += 2 * mib)
+        text += appliance_.pread(in_work(name), offset, 2 * mib);
+    return text;
+}
+
+void MountedGuest::put(const std::vector<Entry>& entries) {
+    // The tar lies on the appliance's own small disk, so a large set goes in several.
+    constexpr auto batch_size = 256 * mib;
+    const auto path = scratch_.fresh("files.tar");
+    for (auto entry = entries.begin(); entry != entries.end();) {
+        TarWriter tar(path);
+        for (std::uint64_t size = 0; entry != entries.end() && size < batch_size; ++entry) {
+            size += entry->content.size();
+            tar.begin({"." + entry->path.str(),
+                       {entry->type, entry->mode, entry->uid, entry->gid, entry->content.size()},
+                       entry->target});
+            entry->content.stream([&](std::string_view piece) { tar.write(piece); });
+        }
+        tar.close();
+        upload("files.tar", Content(path, 0, fs::file_size(path), ""));
+        forget();
+        scan_is_current_ = false;
+        appliance_.helper({"write_files"});
+        log::progress(static_cast<std::uint64_t>(entry - entries.begin()), entries.size());
+    }
+    fs::remove(path);
+}
+
+void MountedGuest::remove(const std::vector<GuestPath>& paths) {
+    if (paths.empty()) return;
+    upload("removals", Content(relative_list(paths)));
+    forget();
+    scan_is_current_ = false;
+    appliance_.helper({"remove_files"});
+}
+
+Scan MountedGuest::scan() {
+    appliance_.helper({"scan_files"});
+    return Scan(download("scan"));
+}
+
+void MountedGuest::watch() {
+    if (!scan_is_current_) last_scan_ = scan();
+}
+
+std::vector<Change> MountedGuest::changes() {
+    auto now = scan();
+    auto found = now.changes_since(last_scan_.value());
+    last_scan_ = std::move(now);
+    scan_is_current_ = true;
+    return found;
+}
+
+std::map<GuestPath, FileType> MountedGuest::inventory() { return scan().inventory(); }
+
+Labels MountedGuest::labels(const std::vector<GuestPath>& paths) {
+    Labels found;
+    if (paths.size() <= few_labels) {
+        for (const auto& path : paths) found[path] = appliance_.label(in_appliance(path));
+        return found;
+    }
+    upload("paths", Content(relative_list(paths)));
+    appliance_.helper({"read_labels"});
+    std::map<std::string, std::string> by_name;
+    std::string name;
+    for (const auto& line : split(download("labels"), '\n')) {
+        if (line.starts_with("# file: ")) name = line.substr(8);
+        if (!line.starts_with("security.selinux=0x")) continue;
+        for (std::size_t at = 19; at + 1 < line.size(); at += 2) {
+            const auto byte = parse_number(line.substr(at, 2), 16).value_or(0);
+            if (byte != 0) by_name[name] += static_cast<char>(byte);
+        }
+    }
+    for (const auto& path : paths) found[path] = by_name[attr_name(path)];
+    return found;
+}
+
+void MountedGuest::set_labels(const Labels& labels) {
+    scan_is_current_ = false;
+    if (labels.size() <= few_labels) {
+        for (const auto& [path, label] : labels) appliance_.set_label(in_appliance(path), label);
+        return;
+    }
+    std::string script;
+    for (const auto& [path, label] : labels) {
+        script += fmt::format("# file: {}\nsecurity.selinux=\"{}\\000\"\n\n", attr_name(path), label);
+    }
+    upload("labels", Content(script));
+    appliance_.helper({"label_files"});
+}
+
+std::vector<Filesystem> MountedGuest::filesystems() {
+    std::vector<Filesystem> all;
+    for (const auto& mount : mounts_) {
+        const auto room = appliance_.room(in_appliance(mount.point));
+        all.push_back({mount.point, mount.volume.type, room.bytes, room.inodes});
+    }
+    return all;
+}
+
+void MountedGuest::settle() {
+    Strings call{"flush_guest"};
+    for (const auto& mount : mounts_) call.push_back(mount.point.str());
+    forget();
+    appliance_.helper(call);
+}
+
+}  // namespace imagebake

@@ -1,0 +1,151 @@
+// Finding the root and mounting what its fstab names. libguestfs's own inspection takes longer than the whole bake.
+#include <fmt/core.h>
+
+#include "core/interrupt.h"
+#include "guest/mounted_guest.h"
+#include "host/log.h"
+
+namespace imagebake {
+namespace {
+
+bool can_be_root(const Volume& volume) { return contains(Strings{"xfs", "ext4", "ext3", "ext2"}, volume.type); }
+
+std::string describe_volume(const Volume& volume) {
+    const auto name = volume.device.starts_with("/dev/sd") && volume.device.size() > 8
+                          ? "partition " + volume.device.substr(8)
+                      : volume.device.starts_with("/dev/sd") ? "the whole disk"
+                                                             : volume.device;
+    return fmt::format("{} ({}{})", name, volume.type, volume.label.empty() ? "" : ", label " + volume.label);
+}
+
+Error mount_failure(const Volume& volume, const Error& cause) {
+    const auto kernel = replace_all(cause.problems().at(0).message, "cannot mount volume: ", "");
+    const auto message =
+        fmt::format("cannot mount {}. The appliance's kernel says:\n{}", describe_volume(volume), kernel);
+    if (has(kernel, "unknown incompatible") || has(kernel, "unknown read-only compatible") ||
+        has(kernel, "unsupported optional")) {
+        return host_failure(
+            message,
+            "the filesystem is newer than this host's newest kernel, which the appliance runs. Install a kernel "
+            "at least as new as the image's (it need not be booted), or use the container image");
+    }
+    return bad_input(message, "the image is corrupt or cut short; fetch it again and compare its checksum");
+}
+
+Error no_system(const std::vector<Volume>& volumes) {
+    Strings found;
+    for (const auto& volume : volumes) {
+        if (volume.type == "crypto_LUKS") {
+            return bad_input(describe_volume(volume) + " is encrypted with LUKS",
+                             "bake the image before it is encrypted");
+        }
+        if (!volume.type.empty()) found.push_back(describe_volume(volume));
+    }
+    return bad_input(
+        "the disk holds no operating system on ext4 or XFS; found " + (found.empty() ? "no filesystem" : join(found)),
+        "give the boot disk of a cloud image");
+}
+
+}  // namespace
+
+void MountedGuest::mount(const Volume& volume, const GuestPath& point, const std::string& options) {
+    forget();
+    try {
+        appliance_.helper({"mount_volume", volume.device, volume.type, options, point.str()});
+    } catch (const Error& error) {
+        stop_if_requested();
+        if (!has(error.what(), "cannot mount volume") || has(error.what(), "qemu has ended")) throw;
+        throw mount_failure(volume, error);
+    }
+    mounts_.push_back({volume, point});
+}
+
+void MountedGuest::unmount() {
+    forget();
+    mounts_.clear();
+    appliance_.helper({"unmount_guest"});
+}
+
+bool MountedGuest::holds_system(const Volume& volume) const {
+    if (is(FileType::directory, "/ostree/deploy"_guest)) {
+        throw bad_input(describe_volume(volume) + " holds an ostree (image mode) system, whose root cannot be edited",
+                        "add the settings to the container image from which it is built");
+    }
+    return is(FileType::directory, "/etc"_guest) && lstat("/usr"_guest) &&
+           (lstat("/etc/os-release"_guest) || lstat("/usr/lib/os-release"_guest));
+}
+
+void MountedGuest::mount_root() {
+    // Every candidate is looked at, to notice a second system. The likeliest comes last, and so stays mounted.
+    std::vector<Volume> candidates;
+    std::copy_if(volumes_.begin(), volumes_.end(), std::back_inserter(candidates), can_be_root);
+    std::stable_partition(candidates.begin(), candidates.end(),
+                          [](const auto& volume) { return !has(lower(volume.label + volume.device), "root"); });
+    std::vector<Volume> roots;
+    std::vector<Error> failures;
+    for (const auto& volume : candidates) {
+        if (!mounts_.empty()) unmount();
+        try {
+            mount(volume, GuestPath());
+        } catch (const Error& error) {
+            if (!has(error.what(), "kernel says")) throw;
+            failures.push_back(error);
+            continue;
+        }
+        if (holds_system(volume)) roots.push_back(volume);
+    }
+    if (roots.empty()) throw failures.empty() ? no_system(volumes_) : failures.back();
+    if (roots.size() > 1) {
+        throw bad_input("the disk holds more than one operating system: " + join(texts(roots, describe_volume)),
+                        "give an image with one");
+    }
+    if (mounts_.empty() || mounts_[0].volume.device != roots[0].device) {
+        if (!mounts_.empty()) unmount();
+        mount(roots[0], GuestPath());
+    }
+}
+
+void MountedGuest::mount_fstab() {
+    for (const auto& line : read_fstab(*this)) {
+        const auto refuse = [&](const std::string& message, const std::string& hint) {
+            return Error(ExitStatus::bad_input, {{message, hint, line.where}});
+        };
+        const auto has_option = [&](const char* option) { return contains(line.options, option); };
+        if (line.mount_point.is_root()) {
+            if (has_option("ro")) throw refuse("the image's root is read-only", "bake the image before it is sealed");
+            continue;
+        }
+        if (has_option("noauto") && !has_option("x-systemd.automount")) continue;
+        const auto point = resolve(line.mount_point);
+        if (has_option("bind") || has_option("rbind")) {
+            log::debug(line.where + ": a bind mount is not made; files for it belong under " + line.source);
+            continue;
+        }
+        const auto* volume = find_volume(volumes_, line.source);
+        const bool vital = contains(Strings{"/boot", "/etc", "/usr", "/var"}, point.str());
+        if ((volume == nullptr || !is(FileType::directory, point)) && !vital) {
+            if (!has_option("nofail"))
+                log::warn({line.source + " is not on this disk, and stays unmounted", "", line.where});
+            continue;
+        }
+        if (volume == nullptr) {
+            throw refuse(fmt::format("{} should hold {}, but is not on this disk", line.source, point.str()),
+                         "mend fstab, or give an image that holds the whole system");
+        }
+        mount(*volume, point, volume->type == "vfat" ? "umask=022,quiet" : "rw");
+    }
+}
+
+bool MountedGuest::has_boot_code() { return !words(appliance_.helper({"boot_code"}), " 0\n").empty(); }
+
+void MountedGuest::grow_root() {
+    const auto& root = mounts_.at(0).volume;
+    if (root.device != trim(appliance_.helper({"last_partition"}))) {
+        throw unmet(
+            "--grow needs a root that is the last partition on the disk, and this one is " + describe_volume(root),
+            "enlarge this image with virt-resize first");
+    }
+    appliance_.helper({"grow_root", root.device, root.type});
+}
+
+}  // namespace imagebake

@@ -1,0 +1,102 @@
+// Running the guest's own programs in the appliance.
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "core/interrupt.h"
+#include "guest/mounted_guest.h"
+#include "host/log.h"
+
+namespace imagebake {
+namespace {
+
+/// The binfmt_misc rule for 64-bit little-endian ELF programs of one machine.
+std::string binfmt_rule(Arch arch) {
+    return fmt::format(
+        R"(:guest:M::\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\x{}\x00:)"
+        R"(\xff\xff\xff\xff\xff\xff\xff\x00\xff\xff\xff\xff\xff\xff\xff\xff\xfe\xff\xff\xff:/emulator:F)",
+        arch == Arch::aarch64 ? "b7" : "3e");
+}
+
+}  // namespace
+
+void MountedGuest::emulate(Arch arch, fs::path emulator) { emulator_.emplace(arch, std::move(emulator)); }
+
+void MountedGuest::prepare_for_programs() {
+    if (std::exchange(ready_for_programs_, true)) return;
+    Strings call{"prepare_devices"};
+    for (const auto& volume : volumes_) {
+        for (const auto& [directory, name] : {std::pair{"by-uuid/", volume.uuid}, std::pair{"by-label/", volume.label},
+                                              std::pair{"by-partuuid/", volume.partition_uuid}}) {
+            if (is_word(name, "-_") && !volume.type.empty()) append(call, {directory + name, volume.device});
+        }
+    }
+    appliance_.helper(call);
+    if (emulator_) {
+        appliance_.supply(emulator_->second, "/emulator");
+        appliance_.helper({"register_emulator", binfmt_rule(emulator_->first)});
+    }
+}
+
+CommandResult MountedGuest::run(const Command& command) {
+    for (const auto* name : {"/proc", "/sys", "/dev", "/run"}) {
+        if (lstat(GuestPath(name)).value_or(FileInfo{}).type != FileType::directory) {
+            throw bad_input(fmt::format("{} in the image is not a directory, so its programs cannot run", name));
+        }
+    }
+    prepare_for_programs();
+    Strings call{"clear_inputs"};
+    for (const auto& input : command.inputs) call.push_back(input.first);
+    appliance_.helper(call);
+    for (const auto& [name, content] : command.inputs) upload("inputs/" + name, content);
+
+    call = {"start_program", std::to_string(command.limit.count())};
+    if (emulator_) call.emplace_back(emulator_->first == Arch::aarch64 ? "QEMU_CPU=neoverse-n1" : "QEMU_CPU=max");
+    for (const auto& [name, value] : command.environment) call.push_back(fmt::format("{}={}", name, value));
+    append(call, command.arguments);
+    forget();
+    const auto start = std::chrono::steady_clock::now();
+    appliance_.helper(call);
+
+    CommandResult result;
+    std::string line;
+    std::string status;
+    for (std::uint64_t offset = 0;;) {
+        stop_if_requested();
+        const bool ended = status.ends_with('\n');
+        const auto piece = appliance_.pread(std::string(Appliance::work) + "/output", offset, mib);
+        offset += piece.size();
+        result.output =
+            result.output.substr(result.output.size() - std::min<std::size_t>(result.output.size(), mib)) + piece;
+        for (const char letter : piece + (ended && piece.empty() && !line.empty() ? "\n" : "")) {
+            if (letter != '\n' && letter != '\r') line += letter;
+            if (letter != '\n' && line.size() < 4 * kib) continue;
+            if (command.on_line) command.on_line(line);
+            line.clear();
+        }
+        if (ended && piece.empty()) break;
+        status = download("status");
+        if (status.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+    result.status = static_cast<int>(parse_number(trim(status)).value_or(1));
+    result.timed_out = result.status != 0 && std::chrono::steady_clock::now() - start >= command.limit;
+    return result;
+}
+
+CommandResult MountedGuest::check_ruleset(const std::vector<GuestPath>& files) {
+    const auto root = emulator_ ? "/sysroot" + std::string(Appliance::guest_root) : "";
+    const auto include = [&](const GuestPath& file) {
+        return fmt::format("include \"{}{}\";", root, resolve(file).str());
+    };
+    auto output =
+        lines(appliance_.helper({"check_ruleset", emulator_ ? "own" : "guest", join(texts(files, include), " ")}));
+    const auto status = static_cast<int>(parse_number(output.empty() ? "" : output.back()).value_or(1));
+    if (status == 127 && emulator_) {
+        throw host_failure("the appliance has no nft to check the ruleset of a foreign image with",
+                           "install nftables on this host, and leave LIBGUESTFS_PATH unset");
+    }
+    if (!output.empty()) output.pop_back();
+    return {status, join(output, "\n")};
+}
+
+}  // namespace imagebake

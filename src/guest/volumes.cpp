@@ -1,0 +1,97 @@
+#include "guest/volumes.h"
+
+#include <array>
+
+#include "facts/settings.h"
+
+namespace imagebake {
+namespace {
+
+std::string without_backslashes(std::string_view text) {
+    std::string result;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        if (text[i] == '\\' && i + 1 < text.size()) ++i;
+        result += text[i];
+    }
+    return result;
+}
+
+/// The number at the end of /dev/xvda3 or /dev/nvme0n1p3.
+std::string partition_number(const std::string& device) {
+    return device.substr(device.find_last_not_of("0123456789") + 1);
+}
+
+bool is_meant(const Volume& volume, const std::string& source) {
+    struct Tag {
+        std::string_view name;
+        std::string_view directory;
+        std::string Volume::*field;
+    };
+    static constexpr std::array<Tag, 4> tags{{{"UUID=", "/dev/disk/by-uuid/", &Volume::uuid},
+                                              {"PARTUUID=", "/dev/disk/by-partuuid/", &Volume::partition_uuid},
+                                              {"LABEL=", "/dev/disk/by-label/", &Volume::label},
+                                              {"PARTLABEL=", "/dev/disk/by-partlabel/", &Volume::partition_label}}};
+    for (const auto& tag : tags) {
+        for (const auto prefix : {tag.name, tag.directory}) {
+            if (!source.starts_with(prefix)) continue;
+            const auto wanted = unquote(source.substr(prefix.size()));
+            const auto& actual = volume.*tag.field;
+            return !wanted.empty() && (has(tag.name, "UUID") ? lower(wanted) == lower(actual) : wanted == actual);
+        }
+    }
+    const auto parts = words(source, "/");
+    if (parts.size() == 3 && parts[1] != "mapper") {  // /dev/GROUP/VOLUME
+        return volume.device ==
+               "/dev/mapper/" + replace_all(parts[1], "-", "--") + "-" + replace_all(parts[2], "-", "--");
+    }
+    // The first disk has another name in each cloud, and in the appliance.
+    const auto first_disk = [&](const char* name) { return source.starts_with(name); };
+    if (first_disk("/dev/sda") || first_disk("/dev/vda") || first_disk("/dev/xvda") || first_disk("/dev/nvme0n1p")) {
+        return volume.device.starts_with("/dev/sd") && partition_number(volume.device) == partition_number(source);
+    }
+    return !source.starts_with("/dev/sd") && volume.device == source;
+}
+
+}  // namespace
+
+std::vector<Volume> parse_volumes(std::string_view text) {
+    std::vector<Volume> volumes;
+    for (const auto& line : lines(text)) {
+        const auto field = cut(line, '=');
+        if (!field) continue;
+        const auto value = without_backslashes(field->value);
+        if (field->key == "DEVNAME") volumes.push_back({value});
+        if (volumes.empty()) continue;
+        if (field->key == "TYPE") volumes.back().type = value;
+        if (field->key == "UUID") volumes.back().uuid = value;
+        if (field->key == "LABEL") volumes.back().label = value;
+        if (field->key == "PARTUUID") volumes.back().partition_uuid = value;
+        if (field->key == "PARTLABEL") volumes.back().partition_label = value;
+    }
+    return volumes;
+}
+
+std::vector<FstabLine> read_fstab(const GuestReader& guest) {
+    std::vector<FstabLine> table;
+    for (const auto& line : config_lines(guest, "/etc/fstab"_guest)) {
+        auto fields = texts(words(line.text), [](const auto& field) { return replace_all(field, "\\040", " "); });
+        if (fields.size() < 2 || !fields[1].starts_with('/')) continue;
+        fields.resize(4);
+        const auto options = words(fields[3], ",");
+        const bool on_disk = fields[0].starts_with("/dev/") || has(fields[0], "UUID=") || has(fields[0], "LABEL=");
+        if (on_disk || contains(options, "bind") || contains(options, "rbind")) {
+            table.push_back({fields[0], GuestPath(fields[1]), fields[2], options, line.where});
+        }
+    }
+    std::stable_sort(table.begin(), table.end(),
+                     [](const auto& a, const auto& b) { return a.mount_point < b.mount_point; });
+    return table;
+}
+
+const Volume* find_volume(const std::vector<Volume>& volumes, const std::string& source) {
+    const auto found =
+        std::find_if(volumes.begin(), volumes.end(), [&](const auto& volume) { return is_meant(volume, source); });
+    return found == volumes.end() ? nullptr : &*found;
+}
+
+}  // namespace imagebake
