@@ -1,0 +1,12 @@
+schema: 1
+description: WireGuard between nodes, on the ports of Calico, Flannel and Cilium
+modules:
+  require:
+    - {name: wireguard, reason: "it encrypts the traffic between nodes"}
+firewall:
+  allow:
+    - {protocol: udp, ports: [51820-51821], from: nodes, reason: "WireGuard of Calico and Flannel, for IPv4 and IPv6"}
+    - {protocol: udp, ports: [51871], from: nodes, reason: "WireGuard of Cilium"}
+  interfaces:
+    - {name: wireguard.cali, reason: &tunnel "Calico's WireGuard tunnel"}
+    - {name: wg-v6.cali, reason: *tunnel}

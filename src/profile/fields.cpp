@@ -1,0 +1,140 @@
+#include "profile/fields.h"
+
+#include <fmt/core.h>
+
+namespace imagebake {
+namespace {
+
+std::string label_of(const Node& node) { return node.key.empty() ? "this entry" : "'" + node.key + "'"; }
+
+}  // namespace
+
+void Fields::complain(const Node& node, std::string message, std::string hint) {
+    problems_.push_back({std::move(message), std::move(hint), node.where});
+}
+
+bool Fields::section(const Node& node, const Strings& allowed) {
+    if (node.is_empty() || (node.kind == Node::Kind::list && node.items.empty())) return true;
+    if (node.kind != Node::Kind::map) {
+        complain(node, label_of(node) + " must be a map", "its keys are " + join(allowed));
+        return false;
+    }
+    for (const auto& item : node.items) {
+        if (contains(allowed, item.key) || item.key.starts_with("x-")) continue;  // x- keys are homes for anchors
+        const auto nearest = suggest(item.key, allowed);
+        problems_.push_back({"unknown key '" + item.key + "'",
+                             nearest.empty() ? "the keys here are " + join(allowed) : nearest, item.key_where});
+    }
+    return true;
+}
+
+std::span<const Node> Fields::entries(const Node& node) {
+    if (node.kind == Node::Kind::map) return node.items;
+    if (node.kind == Node::Kind::scalar || !node.items.empty()) {
+        complain(node, label_of(node) + " must be a map",
+                 "write one 'key: value' a line, with a space after the colon");
+    }
+    return {};
+}
+
+std::span<const Node> Fields::list(const Node& node) {
+    if (node.is_empty() || (node.kind == Node::Kind::map && node.items.empty())) return {};
+    return node.kind == Node::Kind::list ? std::span(node.items) : std::span(&node, 1);
+}
+
+std::string Fields::text(const Node& node) {
+    if (node.kind == Node::Kind::list || node.kind == Node::Kind::map) {
+        complain(node, label_of(node) + " must be a single value", "put it in quotes if it holds ': ', '[' or '{'");
+    }
+    return node.text;
+}
+
+std::string Fields::line(const Node& node) {
+    auto value = trim(text(node));
+    if (!has(value, "\n") && printable(value) == value) return value;
+    complain(node, label_of(node) + " must be one line of plain text");
+    return {};
+}
+
+std::string Fields::word(const Node& node, std::string_view extra, std::string_view what) {
+    auto value = trim(text(node));
+    if (is_word(value, extra) && value.size() <= 240 && value[0] != '-') return value;
+    if (node.items.empty()) {
+        complain(node, fmt::format("'{}' is not a valid {}", value, what),
+                 value.find_first_of(" ,") != std::string::npos ? "write several as a list: [one, two]" : "");
+    }
+    return {};
+}
+
+Strings Fields::word_list(const Node& node, std::string_view extra, std::string_view what) {
+    auto all = texts(list(node), [&](const Node& item) { return word(item, extra, what); });
+    std::erase(all, "");
+    return all;
+}
+
+bool Fields::flag(const Node& node) {
+    const auto value = lower(line(node));
+    if (value == "true" || value == "yes" || value == "on") return true;
+    if (!contains(Strings{"", "false", "no", "off"}, value)) complain(node, label_of(node) + " must be true or false");
+    return false;
+}
+
+std::optional<std::chrono::seconds> parse_duration(std::string_view text) {
+    const int unit = text.ends_with('h') ? 3600 : text.ends_with('m') ? 60 : 1;
+    if (unit > 1 || text.ends_with('s')) text.remove_suffix(1);
+    const auto number = parse_number(text);
+    if (!number || *number > 1000000) return std::nullopt;
+    return std::chrono::seconds(static_cast<std::int64_t>(*number) * unit);
+}
+
+std::optional<std::chrono::seconds> Fields::duration(const Node& node) {
+    if (node.is_empty()) return std::nullopt;
+    const auto value = parse_duration(line(node));
+    if (!value) complain(node, "'" + node.text + "' is not a time", "write seconds, or a number with s, m or h");
+    return value;
+}
+
+fs::path Fields::host_path(const Node& node) {
+    const auto value = line(node);
+    // A manifest has no directory: nothing in an image may name a file of this machine.
+    if (from_.directory.empty()) {
+        complain(node, "a file of the host cannot be named here");
+        return {};
+    }
+    auto path = (from_.directory / value).lexically_normal();
+    std::error_code ignored;
+    if (value.empty() || !fs::exists(path, ignored)) {
+        complain(node, "there is no file '" + path.string() + "'",
+                 "a relative path starts from the profile's own directory");
+    }
+    return path;
+}
+
+std::optional<GuestPath> Fields::guest_path(const Node& node) {
+    const auto value = line(node);
+    if (value.starts_with('/') && !contains(split(value, '/'), "..")) return GuestPath(value);
+    complain(node, "'" + value + "' is not an absolute path in the image", "start it with '/', and leave out '..'");
+    return std::nullopt;
+}
+
+Why Fields::why(const Node& entry) {
+    const auto reason = line(entry["reason"]);
+    return {reason.empty() ? "listed in " + from_.name : reason, from_.name, from_.is_users ? entry.where : ""};
+}
+
+std::vector<Wanted<std::string>> Fields::names(const Node& node, std::string_view extra, std::string_view what) {
+    std::vector<Wanted<std::string>> result;
+    for (const auto& item : list(node)) {
+        if (item.is_empty()) continue;
+        if (item.kind == Node::Kind::map) section(item, {"name", "reason"});
+        if (item.kind == Node::Kind::map && item["name"].is_empty()) {
+            complain(item, "this entry has no 'name'");
+            continue;
+        }
+        auto name = word(item.kind == Node::Kind::map ? item["name"] : item, extra, what);
+        if (!name.empty()) result.push_back({std::move(name), why(item)});
+    }
+    return result;
+}
+
+}  // namespace imagebake

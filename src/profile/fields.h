@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+
+#include "profile/node.h"
+#include "profile/profile.h"
+
+namespace imagebake {
+
+/// Where a profile's text came from.
+struct Provenance {
+    std::string name;      // "calico-bgp", or "node.yaml"
+    fs::path directory{};  // from which its relative paths start
+    bool is_users = false;
+};
+
+/// Reads values as people type them. It notes every problem and goes on, so that all are reported together.
+class Fields {
+public:
+    Fields(Provenance from, std::vector<Problem>& problems) : from_(std::move(from)), problems_(problems) {}
+
+    void complain(const Node& node, std::string message, std::string hint = {});
+
+    /// Whether the node is a map or empty. Keys other than `allowed` are problems.
+    bool section(const Node& node, const Strings& allowed);
+    /// The values of a map with free keys.
+    [[nodiscard]] std::span<const Node> entries(const Node& node);
+    /// A list's items. One value stands for a list of one.
+    [[nodiscard]] static std::span<const Node> list(const Node& node);
+
+    [[nodiscard]] std::string text(const Node& node);
+    /// Trimmed, on one line, and without control codes.
+    [[nodiscard]] std::string line(const Node& node);
+    /// Made of letters, digits and `extra`; else a problem, and empty.
+    [[nodiscard]] std::string word(const Node& node, std::string_view extra, std::string_view what);
+    [[nodiscard]] Strings word_list(const Node& node, std::string_view extra, std::string_view what);
+    [[nodiscard]] bool flag(const Node& node);
+    [[nodiscard]] std::optional<std::chrono::seconds> duration(const Node& node);
+    /// A path on this machine, which must exist.
+    [[nodiscard]] fs::path host_path(const Node& node);
+    [[nodiscard]] std::optional<GuestPath> guest_path(const Node& node);
+
+    /// The entry's `reason`, or one that names this file.
+    [[nodiscard]] Why why(const Node& entry);
+    /// A list of `name` or `{name: ..., reason: ...}`, whose names are made of letters, digits and `extra`.
+    [[nodiscard]] std::vector<Wanted<std::string>> names(const Node& node, std::string_view extra,
+                                                         std::string_view what);
+
+private:
+    Provenance from_;
+    std::vector<Problem>& problems_;
+};
+
+/// "90", "90s", "15m" or "2h".
+[[nodiscard]] std::optional<std::chrono::seconds> parse_duration(std::string_view text);
+
+}  // namespace imagebake

@@ -1,0 +1,218 @@
+#include "profile/library.h"
+
+#include <fmt/core.h>
+
+#include "core/layout.h"
+#include "profile/merge.h"
+
+namespace imagebake {
+namespace {
+
+Strings yaml_names(const fs::path& directory) {
+    if (!fs::is_directory(directory))
+        throw host_failure("the shipped profiles are not in " + directory.string(), "install imagebake again");
+    Strings names;
+    for (const auto& entry : fs::directory_iterator(directory)) {
+        if (entry.path().extension() == ".yaml") names.push_back(entry.path().stem());
+    }
+    std::sort(names.begin(), names.end());
+    return names;
+}
+
+bool names_a_file(const std::string& name) {
+    return has(name, "/") || name.ends_with(".yaml") || name.ends_with(".yml");
+}
+
+}  // namespace
+
+/// One walk from a choice to a merged profile.
+class ProfileLibrary::Resolver {
+public:
+    enum class Kind { profile, component };
+
+    explicit Resolver(const ProfileLibrary& library) : library_(library) {}
+
+    /// The named profile and its ancestors, oldest first, as far as they name each other.
+    std::vector<Layer> chain_of(const std::string& name) {
+        std::vector<Layer> chain;
+        std::vector<fs::path> visited;
+        std::optional<Wanted<std::string>> next = Wanted<std::string>{name};
+        while (next) {
+            const auto path = locate(Kind::profile, *next, chain.empty() ? "" : chain.front().directory);
+            if (!path) break;
+            const bool again = contains(visited, fs::canonical(*path));
+            visited.push_back(fs::canonical(*path));
+            if (again) {
+                const auto route = texts(visited, [](const fs::path& file) { return file.filename(); });
+                problems_.push_back(
+                    {"'extends' goes in a circle: " + join(route, " -> "), "remove one of these", next->why.where});
+                break;
+            }
+            chain.insert(chain.begin(), load(*path));
+            next = chain.front().extends;
+        }
+        return chain;
+    }
+
+    std::vector<Layer> chain_for(const ProfileChoice& choice, const std::string& parent) {
+        auto chain = library_.needs_detection(choice) ? chain_of(parent) : std::vector<Layer>();
+        if (!choice.profile.empty()) append(chain, chain_of(choice.profile));
+        return chain;
+    }
+
+    Layer load(const fs::path& path) {
+        const bool shipped =
+            path.parent_path() == library_.directory_ || path.parent_path() == library_.directory_ / "components";
+        const Provenance from{shipped ? path.stem() : path.filename(),
+                              path.has_parent_path() ? path.parent_path() : ".", !shipped};
+        const auto text = read_named_file(path, "the profile", 4 * mib);
+        auto layer = parse_layer(parse_yaml(text, path, problems_), from, problems_);
+        for (auto& network : layer.own.firewall.networks) network.second.is_default = from.name == "base" && shipped;
+        return layer;
+    }
+
+    Layer load_baked(const std::string& name, const Json& merged) {
+        auto layer = parse_layer(node_from_json(merged, std::string(layout::manifest)), {name}, problems_);
+        profile_.components = texts(layer.components, [](const auto& component) { return component.what; });
+        layer.components.clear();
+        for (const auto& repository : layer.own.repositories) {
+            if (!repository.fallback)
+                problems_.push_back({"a manifest cannot add a repository", "", std::string(layout::manifest)});
+        }
+        return layer;
+    }
+
+    /// `complete` is false while the image, and so the bottom of the chain, is not yet known.
+    Profile resolve(std::vector<Layer> chain, const ProfileChoice& choice, bool complete) {
+        complete_ = complete;
+        if (chain.empty()) chain.emplace_back();
+        for (const auto& name : choice.with) chain.back().components.push_back({name, {"", "", "--with"}});
+        for (std::size_t i = 0; i < chain.size(); ++i) {
+            dropped_components_.clear();
+            for (std::size_t later = i + 1; later < chain.size(); ++later)
+                append(dropped_components_, chain[later].drop.components);
+            append(dropped_components_, chain[i].drop.components);
+            apply(chain[i]);
+        }
+        for (const auto& layer : chain) {
+            for (const auto& name : layer.drop.components) {
+                if (complete && !contains(skipped_components_, name)) {
+                    problems_.push_back({"cannot drop component '" + name + "': it is not inherited",
+                                         suggest(name, profile_.components), layer.own.name});
+                }
+            }
+        }
+        if (choice.firewall) profile_.firewall.chosen_mode = choice.firewall;
+        add_implied(profile_);
+        append(problems_, find_conflicts(profile_));
+        throw_problems();
+        return profile_;
+    }
+
+private:
+    void throw_problems() const {
+        std::vector<Problem> distinct;
+        for (const auto& problem : problems_) {
+            if (distinct.size() < 100 && !contains(distinct, problem)) distinct.push_back(problem);
+        }
+        std::stable_sort(distinct.begin(), distinct.end(),
+                         [](const auto& a, const auto& b) { return version_less(a.where, b.where); });
+        if (!distinct.empty()) throw Error(ExitStatus::bad_input, distinct);
+    }
+
+    std::optional<fs::path> locate(Kind kind, const Wanted<std::string>& name, const fs::path& directory) {
+        const bool is_profile = kind == Kind::profile;
+        const auto shipped = is_profile ? library_.profile_names() : library_.component_names();
+        if (contains(shipped, name.what))
+            return library_.directory_ / (is_profile ? "" : "components") / (name.what + ".yaml");
+        const auto path = (directory / name.what).lexically_normal();
+        std::error_code ignored;
+        if (fs::exists(path, ignored) && !fs::is_directory(path, ignored)) return path;
+
+        auto hint = names_a_file(name.what) ? "" : suggest(name.what, shipped);
+        if (is_profile && contains(library_.component_names(), name.what))
+            hint = "it is a component: use --with or 'components:'";
+        if (!is_profile && contains(library_.profile_names(), name.what))
+            hint = "it is a profile: use --profile or 'extends:'";
+        problems_.push_back({names_a_file(name.what)
+                                 ? "there is no file '" + path.string() + "'"
+                                 : fmt::format("there is no {} '{}'", is_profile ? "profile" : "component", name.what),
+                             hint.empty() ? "'imagebake profiles' lists the shipped ones" : hint, name.why.where});
+        return std::nullopt;
+    }
+
+    void apply(const Layer& layer) {
+        for (const auto& wanted : layer.components) {
+            const auto path = locate(Kind::component, wanted, wanted.why.where == "--with" ? "" : layer.directory);
+            if (!path) continue;
+            const auto component = load(*path);
+            const auto& name = component.own.name;
+            if (contains(dropped_components_, name)) skipped_components_.push_back(name);
+            if (contains(dropped_components_, name) || contains(profile_.components, name)) continue;
+            if (component.extends)
+                problems_.push_back(
+                    {"a component cannot extend a profile", "use 'components:'", component.extends->why.where});
+            profile_.components.push_back(name);
+            apply(component);
+        }
+        const auto not_inherited = take_away(profile_, layer.drop);
+        if (complete_) append(problems_, not_inherited);
+        merge(profile_, layer.own);
+    }
+
+    const ProfileLibrary& library_;
+    Profile profile_;
+    Strings dropped_components_;
+    Strings skipped_components_;
+    bool complete_ = true;
+    std::vector<Problem> problems_;
+};
+
+Strings ProfileLibrary::profile_names() const { return yaml_names(directory_); }
+Strings ProfileLibrary::component_names() const { return yaml_names(directory_ / "components"); }
+
+std::string ProfileLibrary::description_of(const std::string& name) const {
+    const auto directory = contains(profile_names(), name) ? directory_ : directory_ / "components";
+    return Resolver(*this).load(directory / (name + ".yaml")).own.description;
+}
+
+bool ProfileLibrary::needs_detection(const ProfileChoice& choice) const {
+    if (choice.profile.empty()) return true;
+    const auto chain = Resolver(*this).chain_of(choice.profile);
+    return chain.empty() || chain.front().own.name != "base";
+}
+
+Detection ProfileLibrary::detect(const Settings& os_release, const Strings& installed_packages) const {
+    const auto system =
+        fmt::format("ID={} VERSION_ID={}", value_of(os_release, "ID"), value_of(os_release, "VERSION_ID"));
+    std::optional<Detection> generic;
+    for (const auto& name : profile_names()) {
+        const auto marks = Resolver(*this).load(directory_ / (name + ".yaml")).detect;
+        if (!marks || !resolve({name}).suits(os_release)) continue;
+        if (marks->empty()) generic = {name, system};
+        for (const auto& package : *marks) {
+            if (contains(installed_packages, package)) return {name, fmt::format("{}, package {}", system, package)};
+        }
+    }
+    if (generic) return *generic;
+    throw bad_input(fmt::format("unsupported distribution: no shipped profile is for {} ({})",
+                                value_of(os_release, "PRETTY_NAME"), system),
+                    "'imagebake profiles' lists them; for another distribution write a profile with 'extends: base'");
+}
+
+Profile ProfileLibrary::resolve(const ProfileChoice& choice, const std::string& parent) const {
+    Resolver resolver(*this);
+    return resolver.resolve(resolver.chain_for(choice, parent), choice, true);
+}
+
+Profile ProfileLibrary::resolve_baked(const ProfileChoice& choice, const std::string& name, const Json& merged) const {
+    Resolver resolver(*this);
+    return resolver.resolve({resolver.load_baked(name, merged)}, choice, true);
+}
+
+Profile ProfileLibrary::check(const ProfileChoice& choice) const {
+    Resolver resolver(*this);
+    return resolver.resolve(resolver.chain_for(choice, "base"), choice, !needs_detection(choice));
+}
+
+}  // namespace imagebake

@@ -1,0 +1,197 @@
+#include "profile/merge.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace imagebake {
+namespace {
+
+// What makes two entries the same entry.
+std::string identity(const Wanted<std::string>& entry) { return entry.what; }
+std::string identity(const Wanted<ModuleName>& entry) { return entry.what.str(); }
+std::string identity(const Wanted<UnitName>& entry) { return entry.what.str(); }
+std::string identity(const Sysctl& entry) {
+    const SysctlKey forwarding("net.ipv4.ip_forward");
+    return entry.key.same_setting(forwarding) ? forwarding.str() : entry.key.str();
+}
+std::string identity(const RepositorySpec& entry) { return trim(entry.url + " " + entry.suite); }
+std::string identity(const Cni& entry) { return entry.name + " " + join(entry.chains_with); }
+std::string identity(const Flow& entry) {
+    return fmt::format("{} {} from {}{}", entry.protocol.str(), ports_text(entry.ports), entry.from.str(),
+                       entry.untracked_replies ? "+" : "");
+}
+std::string identity(const FileSpec& entry) {
+    // Several archives or trees may be unpacked into one directory.
+    const bool is_tree =
+        entry.kind == FileSpec::Kind::archive || (entry.kind == FileSpec::Kind::source && fs::is_directory(entry.from));
+    return entry.path.str() + (is_tree ? " " + entry.from.string() : "");
+}
+
+enum class Winner { first, last };
+
+template <typename Item>
+void add(std::vector<Item>& to, const std::vector<Item>& from, Winner winner) {
+    std::map<std::string, std::size_t> places;
+    for (std::size_t i = 0; i < to.size(); ++i) places.emplace(identity(to[i]), i);
+    for (const auto& item : from) {
+        const auto [place, is_new] = places.emplace(identity(item), to.size());
+        if (is_new) to.push_back(item);
+        if (!is_new && winner == Winner::last) to[place->second] = item;
+    }
+}
+
+template <typename Item, typename Name>
+void remove_each(std::vector<Item>& from, const std::vector<Item>& dropped, Name name, std::vector<Problem>& problems) {
+    const auto inherited = texts(from, name);
+    for (const auto& item : dropped) {
+        std::erase_if(from, [&](const Item& candidate) { return name(candidate) == name(item); });
+        if (!contains(inherited, name(item))) {
+            problems.push_back({"cannot drop '" + name(item) + "': it is not inherited", suggest(name(item), inherited),
+                                item.why.where});
+        }
+    }
+}
+
+/// A dropped flow takes its ports out of every flow of that protocol, or only of those from the source that it names.
+bool remove_flow(std::vector<Flow>& flows, const Flow& dropped) {
+    bool found = false;
+    std::vector<Flow> kept;
+    for (auto flow : flows) {
+        if (flow.protocol == dropped.protocol && (dropped.from.is_anywhere() || dropped.from == flow.from)) {
+            const auto before = flow.ports.empty() ? Ports{{1, 65535}} : flow.ports;
+            const auto left = dropped.ports.empty() ? Ports{} : without(before, dropped.ports);
+            if (left != before) flow.ports = left;
+            found = found || left != before;
+            if (left.empty()) continue;
+        }
+        kept.push_back(flow);
+    }
+    flows.clear();
+    add(flows, kept, Winner::first);
+    return found;
+}
+
+void find_cni_conflicts(const Profile& profile, std::vector<Problem>& problems) {
+    for (auto one = profile.cnis.begin(); one != profile.cnis.end(); ++one) {
+        for (auto other = one + 1; other != profile.cnis.end(); ++other) {
+            if (one->name == other->name || contains(one->chains_with, other->name) ||
+                contains(other->chains_with, one->name))
+                continue;
+            problems.push_back({fmt::format("{} and {} are CNIs that cannot be chained", one->name, other->name),
+                                "choose one of them"});
+            return;
+        }
+    }
+}
+
+bool ssh_depends_on(const UnitName& unit) {
+    const Strings stems{"ssh",        "cloud-", "google-", "NetworkManager",
+                        "systemd-",   "dbus",   "network", "ec2-instance-connect",
+                        "imagebake-", "user@"};
+    return std::any_of(stems.begin(), stems.end(), [&](const auto& stem) { return unit.str().starts_with(stem); });
+}
+
+void find_unit_conflicts(const Profile& profile, std::vector<Problem>& problems) {
+    for (const auto& unit : profile.enable) {
+        if (!profile.masks(unit.what.str())) continue;
+        problems.push_back({unit.what.str() + " is both masked and enabled",
+                            "to keep it, add drop: {units: {mask: [" + unit.what.str() + "]}}", unit.why.where});
+    }
+    for (const auto& unit : profile.gate) {
+        if (!unit.what.str().ends_with(".service")) {
+            problems.push_back({"only a service can be gated, not " + unit.what.str(), "", unit.why.where});
+        } else if (ssh_depends_on(unit.what)) {
+            problems.push_back({"gating " + unit.what.str() + " could lock you out of a node that fails",
+                                "gate kubelet.service instead", unit.why.where});
+        }
+    }
+}
+
+}  // namespace
+
+void merge(Profile& profile, const Profile& top) {
+    profile.name = top.name;
+    profile.description = top.description;
+    for (const auto& [field, globs] : top.applies_to) profile.applies_to[field] = globs;
+    add(profile.cnis, top.cnis, Winner::first);
+    add(profile.load, top.load, Winner::first);
+    add(profile.require, top.require, Winner::first);
+    if (top.module_package) profile.module_package = top.module_package;
+    add(profile.sysctls, top.sysctls, Winner::last);
+    add(profile.packages, top.packages, Winner::first);
+    add(profile.repositories, top.repositories, Winner::last);
+    add(profile.mask, top.mask, Winner::first);
+    add(profile.enable, top.enable, Winner::first);
+    add(profile.files, top.files, Winner::last);
+    if (top.firewall.chosen_mode) profile.firewall.chosen_mode = top.firewall.chosen_mode;
+    for (const auto& [name, network] : top.firewall.networks) profile.firewall.networks[name] = network;
+    add(profile.firewall.allow, top.firewall.allow, Winner::first);
+    add(profile.firewall.interfaces, top.firewall.interfaces, Winner::first);
+    add(profile.gate, top.gate, Winner::first);
+    if (top.cilium_settle) profile.cilium_settle = top.cilium_settle;
+    append(profile.hooks, top.hooks);
+}
+
+std::vector<Problem> take_away(Profile& profile, const Profile& drop) {
+    std::vector<Problem> problems;
+    const auto by_identity = [](const auto& entry) { return identity(entry); };
+    remove_each(profile.load, drop.load, by_identity, problems);
+    remove_each(profile.require, drop.require, by_identity, problems);
+    remove_each(profile.sysctls, drop.sysctls, by_identity, problems);
+    remove_each(profile.packages, drop.packages, by_identity, problems);
+    remove_each(profile.repositories, drop.repositories, by_identity, problems);
+    remove_each(profile.mask, drop.mask, by_identity, problems);
+    remove_each(profile.enable, drop.enable, by_identity, problems);
+    remove_each(profile.gate, drop.gate, by_identity, problems);
+    remove_each(profile.firewall.interfaces, drop.firewall.interfaces, by_identity, problems);
+    remove_each(
+        profile.files, drop.files, [](const FileSpec& file) { return file.path.str(); }, problems);
+    remove_each(
+        profile.hooks, drop.hooks,
+        [](const HookSpec& hook) { return hook.script.filename().string() + trim(hook.run); }, problems);
+    for (const auto& flow : drop.firewall.allow) {
+        if (remove_flow(profile.firewall.allow, flow)) continue;
+        problems.push_back(
+            {"cannot drop this traffic: none of it is inherited", "'imagebake ports' lists what is", flow.why.where});
+    }
+    return problems;
+}
+
+void add_implied(Profile& profile) {
+    for (const auto& sysctl : profile.sysctls) {
+        const auto& key = sysctl.key.path();
+        const auto* module = key.starts_with("net/bridge/")                          ? "br_netfilter"
+                             : key.starts_with("net/") && has(key, "/nf_conntrack_") ? "nf_conntrack"
+                             : key.starts_with("net/ipv4/vs/")                       ? "ip_vs"
+                                                                                     : nullptr;
+        if (module == nullptr) continue;
+        const Why why{sysctl.key.str() + " exists only once it is loaded", sysctl.why.origin, sysctl.why.where};
+        add(profile.load, {{ModuleName(module), why}}, Winner::first);
+    }
+    if (profile.firewall.mode() != FirewallMode::none) {
+        const Why why{"the host ruleset uses it", "base"};
+        add(profile.require, {{ModuleName("nf_tables"), why}, {ModuleName("nft_ct"), why}}, Winner::first);
+    }
+    std::set<ModuleName> loaded;
+    for (const auto& module : profile.load) loaded.insert(module.what);
+    std::erase_if(profile.require, [&](const auto& module) { return loaded.contains(module.what); });
+}
+
+std::vector<Problem> find_conflicts(const Profile& profile) {
+    std::vector<Problem> problems;
+    find_cni_conflicts(profile, problems);
+    find_unit_conflicts(profile, problems);
+    auto names = texts(profile.firewall.networks, [](const auto& network) { return network.first; });
+    for (const auto& flow : profile.firewall.allow) {
+        if (flow.from.network.empty() || contains(names, flow.from.network)) continue;
+        const auto nearest = suggest(flow.from.network, names);
+        problems.push_back(
+            {"there is no network '" + flow.from.network + "'",
+             nearest.empty() ? "define it under firewall.networks, or use anywhere, " + join(names) : nearest,
+             flow.why.where});
+    }
+    return problems;
+}
+
+}  // namespace imagebake

@@ -1,0 +1,200 @@
+#include "profile/parse.h"
+
+namespace imagebake {
+namespace {
+
+std::vector<Wanted<ModuleName>> parse_module_names(Fields& fields, const Node& node) {
+    std::vector<Wanted<ModuleName>> modules;
+    for (const auto& entry : fields.names(node, "_-:", "module name"))
+        modules.push_back({ModuleName(entry.what), entry.why});
+    return modules;
+}
+
+std::vector<Wanted<UnitName>> parse_unit_names(Fields& fields, const Node& node) {
+    std::vector<Wanted<UnitName>> units;
+    for (const auto& entry : fields.names(node, "_-.@:\\", "unit name")) {
+        if (const auto name = UnitName::parse(entry.what)) {
+            units.push_back({*name, entry.why});
+        } else {
+            fields.complain(node, "'" + entry.what + "' is not a valid unit name");
+        }
+    }
+    return units;
+}
+
+std::optional<ModulePackage> parse_module_package(Fields& fields, const Node& node) {
+    if (node.is_empty() || !fields.section(node, {"name", "provides", "companion"})) return std::nullopt;
+    if (node["name"].is_empty()) fields.complain(node, "this entry has no 'name'");
+    return ModulePackage{fields.line(node["name"]), fields.line(node["provides"]), fields.line(node["companion"])};
+}
+
+std::vector<Sysctl> parse_sysctls(Fields& fields, const Node& node) {
+    std::vector<Sysctl> sysctls;
+    for (const auto& entry : fields.entries(node)) {
+        const SysctlKey key(entry.key);
+        if (entry.kind == Node::Kind::map && entry["value"].is_empty()) {
+            fields.complain(entry, "'" + entry.key + "' has no value",
+                            "write the whole key on one line: net.ipv4.ip_forward: 1");
+            continue;
+        }
+        if (entry.kind == Node::Kind::map) fields.section(entry, {"value", "reason"});
+        auto value = join(words(fields.line(entry.kind == Node::Kind::map ? entry["value"] : entry)), " ");
+        if (lower(value) == "true" || lower(value) == "false") value = lower(value) == "true" ? "1" : "0";
+        if (!is_word(entry.key, "_-./*") || entry.key[0] == '-' || !has(key.path(), "/") || has(key.path(), "..")) {
+            fields.complain(entry, "'" + entry.key + "' is not a valid sysctl key",
+                            "keys look like net.ipv4.ip_forward");
+        } else if (value.empty() || value.ends_with('\\')) {
+            fields.complain(entry, "'" + entry.key + "' has no usable value");
+        } else if (std::any_of(sysctls.begin(), sysctls.end(),
+                               [&](const auto& other) { return other.key.same_setting(key); })) {
+            fields.complain(entry, "'" + entry.key + "' is already set here under another spelling",
+                            "keep one of the two");
+        } else {
+            sysctls.push_back({key, value, fields.why(entry)});
+        }
+    }
+    return sysctls;
+}
+
+std::vector<HookSpec> parse_hooks(Fields& fields, const Node& node) {
+    std::vector<HookSpec> hooks;
+    for (const auto& item : Fields::list(node)) {
+        HookSpec hook;
+        hook.why = fields.why(item);
+        if (item.kind == Node::Kind::map) fields.section(item, {"script", "run", "env", "timeout", "reason"});
+        const auto& script = item.kind == Node::Kind::scalar ? item : item["script"];
+        hook.run = fields.text(item["run"]);
+        if (script.is_empty() == trim(hook.run).empty()) {
+            fields.complain(item, "a hook is either a script's path or {run: COMMAND}");
+            continue;
+        }
+        if (!script.is_empty()) hook.script = fields.host_path(script);
+        for (const auto& variable : fields.entries(item["env"])) {
+            if (!is_word(variable.key, "_"))
+                fields.complain(variable, "'" + variable.key + "' is not a valid variable name");
+            hook.environment[variable.key] = fields.text(variable);
+        }
+        hook.timeout = fields.duration(item["timeout"]).value_or(hook.timeout);
+        if (hook.timeout.count() == 0) fields.complain(item["timeout"], "a hook's timeout cannot be zero");
+        hooks.push_back(hook);
+    }
+    return hooks;
+}
+
+std::vector<RepositorySpec> parse_repositories(Fields& fields, const Node& node) {
+    std::vector<RepositorySpec> repositories;
+    for (const auto& item : Fields::list(node)) {
+        if (item.kind == Node::Kind::map) {
+            fields.section(item,
+                           {"url", "suite", "components", "keys", "repo_gpgcheck", "fallback", "only_on", "reason"});
+        }
+        RepositorySpec repository{fields.line(item.kind == Node::Kind::scalar ? item : item["url"]),
+                                  fields.line(item["suite"]),
+                                  fields.word_list(item["components"], "_-./", "component"),
+                                  {},
+                                  fields.flag(item["repo_gpgcheck"]),
+                                  fields.flag(item["fallback"]),
+                                  fields.line(item["only_on"]),
+                                  fields.why(item)};
+        for (const auto& key : Fields::list(item["keys"])) repository.keys.push_back(fields.host_path(key));
+        if (!repository.url.starts_with("http://") && !repository.url.starts_with("https://") &&
+            !repository.url.starts_with("file:/")) {
+            fields.complain(item, "a repository needs a 'url' that starts with https://, http:// or file:/");
+        }
+        repositories.push_back(repository);
+    }
+    return repositories;
+}
+
+std::vector<Cni> parse_cnis(Fields& fields, const Node& node) {
+    std::vector<Cni> cnis;
+    for (const auto& item : Fields::list(node)) {
+        if (item.kind == Node::Kind::map) fields.section(item, {"name", "chains_with"});
+        const auto& name = item.kind == Node::Kind::map && !item["name"].is_empty() ? item["name"] : item;
+        cnis.push_back({fields.word(name, "-", "CNI name"), fields.word_list(item["chains_with"], "-", "CNI name"),
+                        fields.why(item)});
+    }
+    return cnis;
+}
+
+/// The lists that a profile and its `drop:` spell alike.
+void parse_lists(Fields& fields, const Node& node, Profile& profile, bool dropping) {
+    fields.section(node["modules"], dropping ? Strings{"load", "require"} : Strings{"load", "require", "package"});
+    profile.load = parse_module_names(fields, node["modules"]["load"]);
+    profile.require = parse_module_names(fields, node["modules"]["require"]);
+    profile.packages = fields.names(node["packages"], "_-.+:~", "package name");
+    fields.section(node["units"], {"mask", "enable"});
+    profile.mask = parse_unit_names(fields, node["units"]["mask"]);
+    profile.enable = parse_unit_names(fields, node["units"]["enable"]);
+    fields.section(node["verifier"], dropping ? Strings{"gate"} : Strings{"gate", "cilium_settle"});
+    profile.gate = parse_unit_names(fields, node["verifier"]["gate"]);
+    profile.firewall = parse_firewall(fields, node["firewall"], dropping);
+}
+
+Profile parse_drop(Fields& fields, const Node& node) {
+    Profile drop;
+    fields.section(node, {"components", "modules", "sysctls", "packages", "repositories", "units", "files", "firewall",
+                          "verifier", "hooks"});
+    parse_lists(fields, node, drop, true);
+    drop.components = fields.word_list(node["components"], "_-./", "component name");
+    const auto& sysctls = node["sysctls"];
+    for (const auto& item : sysctls.kind == Node::Kind::map ? fields.entries(sysctls) : Fields::list(sysctls)) {
+        drop.sysctls.push_back(
+            {SysctlKey(sysctls.kind == Node::Kind::map ? item.key : fields.line(item)), "", fields.why(item)});
+    }
+    for (const auto& item : Fields::list(node["files"])) {
+        FileSpec file{fields.guest_path(item["path"].is_empty() ? item : item["path"]).value_or(GuestPath())};
+        file.why = fields.why(item);
+        drop.files.push_back(file);
+    }
+    for (const auto& item : Fields::list(node["hooks"])) {
+        const bool is_command = !item["run"].is_empty();
+        drop.hooks.push_back({is_command ? "" : fields.line(item), fields.text(item["run"]), {}, {}, fields.why(item)});
+    }
+    drop.repositories = parse_repositories(fields, node["repositories"]);
+    return drop;
+}
+
+}  // namespace
+
+Layer parse_layer(const Node& document, const Provenance& from, std::vector<Problem>& problems) {
+    Fields fields(from, problems);
+    Layer layer;
+    layer.directory = from.directory;
+    fields.section(document,
+                   {"schema", "description", "extends", "applies_to", "detect", "components", "cni", "modules",
+                    "sysctls", "packages", "repositories", "units", "files", "firewall", "verifier", "hooks", "drop"});
+    if (const auto schema = fields.line(document["schema"]);
+        !schema.empty() && schema != std::to_string(schema_version)) {
+        fields.complain(document["schema"], "this imagebake reads schema 1, not '" + schema + "'",
+                        "upgrade imagebake, or write 'schema: 1'");
+    }
+    if (const auto& extends = document["extends"]; !extends.is_empty())
+        layer.extends = {fields.line(extends), fields.why(extends)};
+    for (const auto& item : Fields::list(document["components"])) {
+        if (auto name = fields.line(item); !name.empty())
+            layer.components.push_back({std::move(name), fields.why(item)});
+    }
+    if (const auto& detect = document["detect"]; !detect.is_empty() && fields.section(detect, {"packages"})) {
+        layer.detect = fields.word_list(detect["packages"], "_-.+", "package name");
+    }
+
+    auto& own = layer.own;
+    own.name = from.name;
+    own.description = fields.line(document["description"]);
+    for (const auto& field : fields.entries(document["applies_to"])) {
+        own.applies_to[field.key] = fields.word_list(field, "_-.:*?", "os-release value");
+    }
+    parse_lists(fields, document, own, false);
+    own.cnis = parse_cnis(fields, document["cni"]);
+    own.module_package = parse_module_package(fields, document["modules"]["package"]);
+    own.sysctls = parse_sysctls(fields, document["sysctls"]);
+    own.repositories = parse_repositories(fields, document["repositories"]);
+    own.files = parse_files(fields, document["files"]);
+    own.cilium_settle = fields.duration(document["verifier"]["cilium_settle"]);
+    own.hooks = parse_hooks(fields, document["hooks"]);
+    layer.drop = parse_drop(fields, document["drop"]);
+    return layer;
+}
+
+}  // namespace imagebake

@@ -1,0 +1,47 @@
+#include "profile/profile.h"
+
+namespace imagebake {
+
+std::optional<UnitName> UnitName::parse(std::string_view text) {
+    if (!is_word(text, "_-.@:\\") || text.size() > 240 || text[0] == '.' || text[0] == '@') return std::nullopt;
+    for (const auto* type :
+         {".service", ".socket", ".timer", ".path", ".target", ".mount", ".automount", ".swap", ".slice"}) {
+        if (text.ends_with(type)) return UnitName(std::string(text));
+    }
+    return UnitName(std::string(text) + ".service");
+}
+
+std::string UnitName::file_name() const {
+    const auto at = text_.find('@');
+    return at == std::string::npos ? text_ : text_.substr(0, at + 1) + text_.substr(text_.rfind('.'));
+}
+
+ModulePackage ModulePackage::for_kernel(const KernelRelease& release) const {
+    return {release.fill_in(name), release.fill_in(provides), release.fill_in(companion)};
+}
+
+std::string HookSpec::name() const {
+    if (!script.empty()) return script.filename();
+    const auto first = lines(trim(run)).at(0);
+    return first.size() <= 40 && first == trim(run) ? first : first.substr(0, 40) + "...";
+}
+
+std::vector<Wanted<ModuleName>> Profile::modules() const {
+    auto all = load;
+    append(all, require);
+    return all;
+}
+
+bool Profile::suits(const Settings& os_release) const {
+    return std::all_of(applies_to.begin(), applies_to.end(), [&](const auto& field) {
+        const auto actual = value_of(os_release, field.first);
+        return std::any_of(field.second.begin(), field.second.end(),
+                           [&](const auto& glob) { return glob_matches(glob, actual); });
+    });
+}
+
+bool Profile::masks(std::string_view unit) const {
+    return std::any_of(mask.begin(), mask.end(), [&](const auto& entry) { return entry.what.str() == unit; });
+}
+
+}  // namespace imagebake

@@ -1,0 +1,120 @@
+#pragma once
+
+#include "core/guest_path.h"
+#include "facts/modules.h"
+#include "facts/settings.h"
+#include "facts/sysctls.h"
+#include "firewall/traffic.h"
+
+namespace imagebake {
+
+/// A systemd unit's full name.
+class UnitName {
+public:
+    /// A name without a type is a service, as for systemctl.
+    static std::optional<UnitName> parse(std::string_view text);
+
+    [[nodiscard]] const std::string& str() const { return text_; }
+    /// "getty@.service" for "getty@tty1.service"; else the name itself.
+    [[nodiscard]] std::string file_name() const;
+    auto operator<=>(const UnitName&) const = default;
+
+private:
+    explicit UnitName(std::string text) : text_(std::move(text)) {}
+    std::string text_;
+};
+
+/// The package that holds the modules which a kernel lacks. {release}, {version} and {variant} are the kernel's.
+struct ModulePackage {
+    std::string name;         // as users would ask for it
+    std::string provides{};   // how to recognise it; its name, if this is empty
+    std::string companion{};  // installed with it where that is on offer and fits
+
+    [[nodiscard]] ModulePackage for_kernel(const KernelRelease& release) const;
+    bool operator==(const ModulePackage&) const = default;
+};
+
+struct Sysctl {
+    SysctlKey key;
+    std::string value;
+    Why why{};
+};
+
+struct FileSpec {
+    enum class Kind { content, source, archive, link, directory, absent };
+    GuestPath path;
+    Kind kind = Kind::content;
+    std::string text{};  // the content, or a link's target
+    fs::path from{};     // the source or archive
+    std::optional<std::uint32_t> mode{};
+    std::string owner{};
+    std::string group{};
+    std::optional<GuestPath> if_exists{};
+    Why why{};
+};
+
+struct HookSpec {
+    fs::path script{};  // or
+    std::string run{};
+    Settings environment{};
+    std::chrono::seconds timeout{900};
+    Why why{};
+
+    [[nodiscard]] std::string name() const;
+};
+
+struct RepositorySpec {
+    std::string url;
+    std::string suite{};
+    Strings components{};
+    std::vector<fs::path> keys{};
+    bool signed_metadata = false;
+    bool fallback = false;  // stands behind the image's own repositories, and is tried only when they fail
+    std::string only_on{};  // an os-release ID
+    Why why{};
+};
+
+struct Cni {
+    std::string name;
+    Strings chains_with{};
+    Why why{};
+};
+
+/// What an image is to become: one file's worth, or all of them merged.
+struct Profile {
+    std::string name;
+    std::string description;
+    std::map<std::string, Strings> applies_to;  // os-release field -> globs
+    Strings components;
+    std::vector<Cni> cnis;
+    std::vector<Wanted<ModuleName>> load;
+    std::vector<Wanted<ModuleName>> require;
+    std::optional<ModulePackage> module_package;
+    std::vector<Sysctl> sysctls;
+    std::vector<Wanted<std::string>> packages;
+    std::vector<RepositorySpec> repositories;
+    std::vector<Wanted<UnitName>> mask;
+    std::vector<Wanted<UnitName>> enable;
+    std::vector<FileSpec> files;
+    Firewall firewall;
+    std::vector<Wanted<UnitName>> gate;
+    std::optional<std::chrono::seconds> cilium_settle;
+    std::vector<HookSpec> hooks;
+
+    /// Those to load, then those that need only exist.
+    [[nodiscard]] std::vector<Wanted<ModuleName>> modules() const;
+    [[nodiscard]] bool suits(const Settings& os_release) const;
+    [[nodiscard]] bool masks(std::string_view unit) const;
+};
+
+/// One file as it was written.
+struct Layer {
+    Profile own;
+    Profile drop;  // only what identifies an entry is filled in
+    std::optional<Wanted<std::string>> extends;
+    std::vector<Wanted<std::string>> components;
+    std::optional<Strings> detect;  // packages that mark the image; none: it is the generic choice
+    fs::path directory;
+};
+
+}  // namespace imagebake
