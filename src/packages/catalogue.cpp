@@ -1,0 +1,340 @@
+#include "packages/catalogue.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <span>
+
+#include "core/error.h"
+#include "facts/settings.h"
+#include "packages/librpm.h"
+
+// libsolv has a member of this name, which C++20 has made a keyword.
+#pragma GCC diagnostic push
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wkeyword-macro"
+#endif
+#define requires requirements
+extern "C" {
+#include <solv/chksum.h>
+#include <solv/pool.h>
+#include <solv/poolarch.h>
+#include <solv/repo.h>
+#include <solv/repo_deb.h>
+#include <solv/repo_repomdxml.h>
+#include <solv/repo_rpmdb.h>
+#include <solv/repo_rpmmd.h>
+#include <solv/selection.h>
+#include <solv/solver.h>
+}
+#undef requires
+#pragma GCC diagnostic pop
+
+namespace imagebake {
+namespace {
+
+class IdQueue {
+public:
+    IdQueue() { queue_init(&queue_); }
+    IdQueue(const IdQueue&) = delete;
+    IdQueue& operator=(const IdQueue&) = delete;
+    ~IdQueue() { queue_free(&queue_); }
+
+    Queue* get() { return &queue_; }
+    [[nodiscard]] std::vector<Id> ids() const { return {queue_.elements, queue_.elements + queue_.count}; }
+
+private:
+    Queue queue_{};
+};
+
+using Stream = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+Stream open_stream(const fs::path& file) {
+    Stream stream(fopen(file.c_str(), "rbe"), fclose);
+    if (!stream) throw system_failure("cannot read " + file.string());
+    return stream;
+}
+
+std::vector<Id> members(const Repo* repo) {
+    std::vector<Id> ids;
+    for (Id id = repo->start; id < repo->end; ++id) {
+        if (pool_id2solvable(repo->pool, id)->repo == repo) ids.push_back(id);
+    }
+    return ids;
+}
+
+Package package_of(Pool* pool, Id id) {
+    const auto* solvable = pool_id2solvable(pool, id);
+    const std::string version = pool_id2str(pool, solvable->evr);
+    return {pool_id2str(pool, solvable->name), version.starts_with("0:") ? version.substr(2) : version,
+            pool_id2str(pool, solvable->arch)};
+}
+
+std::vector<Id> relations(Pool* pool, Id id, Id kind, Id marker = 0) {
+    IdQueue found;
+    solvable_lookup_deparray(pool_id2solvable(pool, id), kind, found.get(), marker);
+    return found.ids();
+}
+
+std::vector<Id> providers(Pool* pool, Id relation) {
+    std::vector<Id> ids;
+    for (const Id* id = pool_whatprovides_ptr(pool, relation); *id != 0; ++id) ids.push_back(*id);
+    return ids;
+}
+
+bool matches_any(const Strings& globs, const Package& package) {
+    return std::any_of(globs.begin(), globs.end(), [&](const auto& glob) {
+        return glob_matches(glob, package.name) || glob_matches(glob, package.name + "." + package.arch) ||
+               package.answers_to(glob) || glob_matches(glob, package.str());
+    });
+}
+
+}  // namespace
+
+/// One attempt to solve a set of requests.
+class Catalogue::Goal {
+public:
+    Goal(const Catalogue& catalogue, const std::vector<PackageRequest>& requests, bool allow_kernel)
+        : catalogue_(catalogue), pool_(catalogue.pool_.get()), solver_(solver_create(pool_), solver_free) {
+        for (const auto& request : requests) ask_for(request);
+        for (const Id id : select("installonlypkg(kernel-module)")) coexisting_.insert(id);
+        for (const Id id : kernels()) {
+            coexisting_.insert(id);
+            if (!allow_kernel && !is_installed(id)) queue_push2(jobs_.get(), SOLVER_LOCK | SOLVER_SOLVABLE, id);
+        }
+        for (const Id id : coexisting_) queue_push2(jobs_.get(), SOLVER_MULTIVERSION | SOLVER_SOLVABLE, id);
+        for (const auto& name : catalogue.held_)
+            queue_push2(jobs_.get(), SOLVER_LOCK | SOLVER_SOLVABLE_NAME, pool_str2id(pool_, name.c_str(), 1));
+        solver_set_flag(solver_.get(), SOLVER_FLAG_IGNORE_RECOMMENDED, 1);
+        solver_set_flag(solver_.get(), SOLVER_FLAG_FOCUS_INSTALLED, 1);
+        solver_set_flag(solver_.get(), SOLVER_FLAG_ALLOW_VENDORCHANGE, 1);
+    }
+
+    Solution solve() {
+        const int count = solver_solve(solver_.get(), jobs_.get());
+        for (Id problem = 1; problem <= count; ++problem)
+            problems_.emplace_back(solver_problem2str(solver_.get(), problem));
+        if (!problems_.empty()) return {{}, problems_};
+
+        const std::unique_ptr<::Transaction, void (*)(::Transaction*)> transaction(
+            solver_create_transaction(solver_.get()), transaction_free);
+        transaction_order(transaction.get(), 0);
+        std::vector<Id> chosen(transaction->steps.elements, transaction->steps.elements + transaction->steps.count);
+        std::erase_if(chosen, [&](Id id) { return is_installed(id); });
+        Solution solution;
+        for (const Id id : chosen) {
+            auto offer = offer_of(id, chosen);
+            if (const Id old = transaction_obs_pkg(transaction.get(), id); old != 0 && !offer.coexists)
+                offer.replaces = package_of(pool_, old);
+            solution.install.push_back(offer);
+        }
+        return solution;
+    }
+
+private:
+    [[nodiscard]] bool is_installed(Id id) const { return pool_id2solvable(pool_, id)->repo == pool_->installed; }
+
+    [[nodiscard]] std::vector<Id> select(const std::string& spec) const {
+        IdQueue selection;
+        IdQueue found;
+        selection_make(pool_, selection.get(), spec.c_str(),
+                       SELECTION_NAME | SELECTION_PROVIDES | SELECTION_CANON | SELECTION_DOTARCH | SELECTION_REL);
+        selection_solvables(pool_, selection.get(), found.get());
+        return found.ids();
+    }
+
+    [[nodiscard]] std::vector<Id> kernels() const {
+        auto ids = select("kernel-uname-r");
+        append(ids, select("installonlypkg(kernel)"));
+        if (catalogue_.format_ == PackageFormat::rpm) return ids;
+        for (const auto& source : catalogue_.sources_) {
+            for (const Id id : members(source.repo)) {
+                if (std::string_view(pool_id2str(pool_, pool_id2solvable(pool_, id)->name)).starts_with("linux-image-"))
+                    ids.push_back(id);
+            }
+        }
+        return ids;
+    }
+
+    void install_one_of(const std::vector<Id>& candidates, const std::string& reason, Id flags) {
+        IdQueue choice;
+        for (const Id id : candidates) {
+            queue_push(choice.get(), id);
+            if (!reason.empty()) reasons_.emplace(id, reason);
+        }
+        queue_push2(jobs_.get(), SOLVER_INSTALL | SOLVER_SOLVABLE_ONE_OF | flags,
+                    pool_queuetowhatprovides(pool_, choice.get()));
+    }
+
+    void ask_for(const PackageRequest& request) {
+        const auto candidates = select(request.provides.empty() ? request.name : request.provides);
+        if (candidates.empty()) {
+            problems_.push_back("nothing offers " + request.name);
+            return;
+        }
+        install_one_of(candidates, request.reason, 0);
+        auto companions = request.companion.empty() ? std::vector<Id>() : select(request.companion);
+        if (companions.empty() ||
+            std::any_of(companions.begin(), companions.end(), [&](Id id) { return is_installed(id); }))
+            return;
+        const auto same_build = [&](Id id) {
+            return package_of(pool_, id).version == package_of(pool_, candidates[0]).version;
+        };
+        if (std::any_of(companions.begin(), companions.end(), same_build))
+            std::erase_if(companions, std::not_fn(same_build));
+        install_one_of(companions, "so that later kernel updates keep the modules", SOLVER_WEAK);
+    }
+
+    [[nodiscard]] bool needs(Id id, Id other, Id marker) const {
+        const auto all = relations(pool_, id, SOLVABLE_REQUIRES, marker);
+        return id != other && std::any_of(all.begin(), all.end(), [&](Id relation) {
+                   return relation != SOLVABLE_PREREQMARKER && contains(providers(pool_, relation), other);
+               });
+    }
+
+    [[nodiscard]] Offer offer_of(Id id, const std::vector<Id>& chosen) const {
+        auto* solvable = pool_id2solvable(pool_, id);
+        Offer offer{package_of(pool_, id)};
+        for (const auto& source : catalogue_.sources_) {
+            if (source.repo == solvable->repo) offer.origin = source.origin;
+        }
+        if (const char* location = solvable_lookup_location(solvable, nullptr)) offer.location = location;
+        Id algorithm = 0;
+        if (const char* hex = solvable_lookup_checksum(solvable, SOLVABLE_CHECKSUM, &algorithm))
+            offer.checksum = {solv_chksum_type2str(algorithm), hex};
+        offer.download_size = solvable_lookup_num(solvable, SOLVABLE_DOWNLOADSIZE, 0);
+        offer.installed_size = solvable_lookup_num(solvable, SOLVABLE_INSTALLSIZE, 0);
+        offer.coexists = coexisting_.contains(id);
+        offer.needs_earlier = std::any_of(chosen.begin(), chosen.end(), [&](Id other) { return needs(id, other, 1); });
+        const auto user = std::find_if(chosen.begin(), chosen.end(), [&](Id other) { return needs(other, id, 0); });
+        offer.reason = reasons_.contains(id)  ? reasons_.at(id)
+                       : user != chosen.end() ? "needed by " + package_of(pool_, *user).name
+                                              : "a dependency";
+        return offer;
+    }
+
+    const Catalogue& catalogue_;
+    Pool* pool_;
+    std::unique_ptr<Solver, void (*)(Solver*)> solver_;
+    IdQueue jobs_;
+    std::set<Id> coexisting_;
+    std::map<Id, std::string> reasons_;
+    Strings problems_;
+};
+
+Catalogue::Catalogue(const PackageDatabase& database) : format_(database.format), pool_(pool_create(), pool_free) {
+    auto* pool = pool_.get();
+    const bool rpm = format_ == PackageFormat::rpm;
+    pool_setdisttype(pool, rpm ? DISTTYPE_RPM : DISTTYPE_DEB);
+    pool_setarchpolicy(
+        pool, (rpm ? fmt::format("{0}:{0}_v2", name_of(database.arch)) : debian_name_of(database.arch)).c_str());
+    pool_set_flag(pool, POOL_FLAG_OBSOLETEUSESCOLORS, 0);
+    auto* installed = repo_create(pool, "installed");
+    pool_set_installed(pool, installed);
+
+    if (rpm) {
+        const std::unique_ptr<void, void* (*)(void*)> state(rpm_state_create(pool, nullptr), rpm_state_free);
+        keys_ = read_rpm_database(database.file, [&](void* header) {
+            repo_add_rpm_handle(installed, rpm_byrpmh(state.get(), static_cast<headerToken_s*>(header)),
+                                REPO_REUSE_REPODATA | REPO_NO_INTERNALIZE);
+        });
+        repo_internalize(installed);
+        return;
+    }
+    // dpkg also lists what has been removed, or never finished installing.
+    std::string present;
+    for (const auto& paragraph : parse_deb822(read_file(database.file).value_or(""))) {
+        const auto status = words(value_of(paragraph, "status"));
+        if (status.size() != 3 || (status[2] != "installed" && !status[2].starts_with("triggers-"))) continue;
+        if (status[0] == "hold") held_.push_back(value_of(paragraph, "package"));
+        for (const auto* key : {"Package", "Version", "Architecture", "Multi-Arch", "Provides", "Depends",
+                                "Pre-Depends", "Conflicts", "Breaks"}) {
+            if (paragraph.contains(lower(key)))
+                present += fmt::format("{}: {}\n", key, replace_all(paragraph.at(lower(key)), "\n", " "));
+        }
+        present += "\n";
+    }
+    if (!present.empty())
+        repo_add_debpackages(installed, Stream(fmemopen(present.data(), present.size(), "r"), fclose).get(), 0);
+}
+
+std::vector<Package> Catalogue::installed() const {
+    std::vector<Package> packages;
+    for (const Id id : members(pool_->installed)) packages.push_back(package_of(pool_.get(), id));
+    std::sort(packages.begin(), packages.end());
+    return packages;
+}
+
+std::set<std::string> Catalogue::provided() const {
+    std::set<std::string> names;
+    for (const Id id : members(pool_->installed)) {
+        for (const Id relation : relations(pool_.get(), id, SOLVABLE_PROVIDES, -1)) {
+            names.emplace(pool_id2str(pool_.get(), relation));
+            names.emplace(pool_dep2str(pool_.get(), relation));
+        }
+    }
+    return names;
+}
+
+s_Repo* Catalogue::new_source(std::size_t origin, const SourceRules& rules) {
+    auto* repo = repo_create(pool_.get(), "source");
+    repo->priority = rules.priority;
+    sources_.push_back({repo, origin});
+    return repo;
+}
+
+void Catalogue::add_package(std::size_t origin, const fs::path& file, const SourceRules& rules) {
+    auto* repo = new_source(origin, rules);
+    if ((format_ == PackageFormat::rpm ? repo_add_rpm(repo, file.c_str(), 0) : repo_add_deb(repo, file.c_str(), 0)) ==
+        0) {
+        throw bad_input(fmt::format("{} is not a whole package: {}", file.string(),
+                                    replace_all(pool_errstr(pool_.get()), file.string() + ": ", "")),
+                        "fetch it again, or remove it");
+    }
+}
+
+void Catalogue::add_index(std::size_t origin, const fs::path& file, const SourceRules& rules) {
+    auto* repo = new_source(origin, rules);
+    const auto stream = open_stream(file);
+    if ((format_ == PackageFormat::rpm ? repo_add_rpmmd(repo, stream.get(), nullptr, 0)
+                                       : repo_add_debpackages(repo, stream.get(), 0)) != 0) {
+        repo_empty(repo, 0);
+        throw unmet(fmt::format("its list of packages cannot be read: {}", pool_errstr(pool_.get())));
+    }
+    if (rules.exclude.empty() && rules.include.empty()) return;
+    for (const Id id : members(repo)) {
+        const auto package = package_of(pool_.get(), id);
+        if (matches_any(rules.exclude, package) || (!rules.include.empty() && !matches_any(rules.include, package)))
+            repo_free_solvable(repo, id, 0);
+    }
+}
+
+Solution Catalogue::solve(const std::vector<PackageRequest>& requests) {
+    pool_addfileprovides(pool_.get());
+    pool_createwhatprovides(pool_.get());
+    auto solution = Goal(*this, requests, false).solve();
+    solution.wants_kernel = !solution.problems.empty() && Goal(*this, requests, true).solve().problems.empty();
+    return solution;
+}
+
+std::optional<IndexFile> find_primary(const fs::path& repomd) {
+    const std::unique_ptr<Pool, void (*)(Pool*)> pool(pool_create(), pool_free);
+    auto* repo = repo_create(pool.get(), "repomd");
+    if (repo_add_repomdxml(repo, open_stream(repomd).get(), 0) != 0) return std::nullopt;
+    Dataiterator search;
+    dataiterator_init(&search, pool.get(), repo, SOLVID_META, REPOSITORY_REPOMD_TYPE, "primary", SEARCH_STRING);
+    const std::unique_ptr<Dataiterator, void (*)(Dataiterator*)> owner(&search, dataiterator_free);
+    dataiterator_prepend_keyname(&search, REPOSITORY_REPOMD);
+    if (dataiterator_step(&search) == 0) return std::nullopt;
+    dataiterator_setpos_parent(&search);
+    const char* location = pool_lookup_str(pool.get(), SOLVID_POS, REPOSITORY_REPOMD_LOCATION);
+    if (location == nullptr) return std::nullopt;
+    IndexFile primary{location, {}};
+    Id algorithm = 0;
+    if (const char* hex = pool_lookup_checksum(pool.get(), SOLVID_POS, REPOSITORY_REPOMD_CHECKSUM, &algorithm)) {
+        primary.checksum = {solv_chksum_type2str(algorithm), hex};
+    }
+    return primary;
+}
+
+}  // namespace imagebake

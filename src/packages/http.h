@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <set>
+
+#include "core/cidr.h"
+#include "core/error.h"
+#include "core/host_file.h"
+
+namespace imagebake {
+
+/// A URL as libcurl understands it.
+struct Url {
+    std::string scheme;
+    std::string host;
+    std::string origin;       // scheme://host:port
+    std::string path;         // decoded
+    std::string credentials;  // "user:password", decoded
+    std::string target;       // all of it but the credentials
+
+    /// `text` may be relative to `base`.
+    static std::optional<Url> parse(const std::string& text, const std::string& base = "");
+    /// Without credentials and without the query, which can hold a token.
+    [[nodiscard]] std::string shown() const { return target.substr(0, target.find('?')); }
+    /// Whether the host is, by its spelling alone, link-local or a cloud's metadata service.
+    [[nodiscard]] bool is_link_local() const;
+};
+[[nodiscard]] bool is_link_local(const Cidr& address);
+
+/// `relative` under the directory `base`, keeping any query of the base.
+[[nodiscard]] std::string url_under(const std::string& base, const std::string& relative);
+/// Any text that was meant as a URL, fit for a message.
+[[nodiscard]] std::string shown_url(const std::string& text);
+
+/// Downloads over HTTP and HTTPS. This is the libcurl adapter. `get` may be called from several threads.
+class Http {
+public:
+    Http();
+
+    /// Lets the host of a URL that the user gave have the credentials in it, and those of the environment.
+    void trust(const std::string& url);
+    /// Tries a few times. Throws with the reason, which never holds a secret.
+    void get(const std::string& url, const fs::path& to, std::uint64_t limit) const;
+    [[nodiscard]] std::uint64_t received() const { return received_; }
+
+private:
+    struct Reply {
+        long status = 0;
+        std::string redirect{};
+        std::string failure{};
+        bool worth_retrying = false;
+    };
+    [[nodiscard]] Reply request(const Url& url, const fs::path& to, std::uint64_t limit) const;
+    [[nodiscard]] Reply follow(Url url, const fs::path& to, std::uint64_t limit) const;
+
+    std::map<std::string, std::string> trusted_origins_;  // and their own credentials
+    std::set<std::string> trusted_hosts_;
+    mutable std::atomic<std::uint64_t> received_{0};
+};
+
+}  // namespace imagebake

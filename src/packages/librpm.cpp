@@ -1,0 +1,112 @@
+#include "packages/librpm.h"
+
+#include <rpm/header.h>
+#include <rpm/rpmcli.h>
+#include <rpm/rpmkeyring.h>
+#include <rpm/rpmlib.h>
+#include <rpm/rpmlog.h>
+#include <rpm/rpmts.h>
+#include <sqlite3.h>
+
+#include <array>
+#include <memory>
+#include <span>
+
+#include "core/error.h"
+#include "core/interrupt.h"
+
+namespace imagebake {
+namespace {
+
+template <typename Handle>
+using RpmOwner = std::unique_ptr<std::remove_pointer_t<Handle>, Handle (*)(Handle)>;
+
+void add_key(rpmKeyring ring, const std::string& key) {
+    const std::vector<std::uint8_t> packets(key.begin(), key.end());
+    const RpmOwner<rpmPubkey> primary(rpmPubkeyNew(packets.data(), packets.size()), rpmPubkeyFree);
+    if (!primary) return;
+    rpmKeyringAddKey(ring, primary.get());
+    int count = 0;
+    const std::unique_ptr<rpmPubkey, decltype(&free)> subkeys(rpmGetSubkeys(primary.get(), &count), free);
+    for (auto* subkey : std::span(subkeys.get(), static_cast<std::size_t>(count))) {
+        rpmKeyringAddKey(ring, RpmOwner<rpmPubkey>(subkey, rpmPubkeyFree).get());
+    }
+}
+
+int collect_rpm_log(rpmlogRec record, rpmlogCallbackData text) {
+    *static_cast<std::string*>(text) += rpmlogRecMessage(record);
+    return 0;
+}
+
+}  // namespace
+
+Strings read_rpm_database(const fs::path& database, const std::function<void(void*)>& visit) {
+    sqlite3* opened = nullptr;
+    sqlite3_open_v2(database.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
+    const std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection(opened, sqlite3_close);
+    // The file comes from the image: nothing in its schema may run.
+    for (const int option :
+         {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_TRUSTED_SCHEMA}) {
+        sqlite3_db_config(opened, option, 0, nullptr);
+    }
+    sqlite3_stmt* prepared = nullptr;
+    int status = sqlite3_prepare_v2(opened, "SELECT blob FROM Packages", -1, &prepared, nullptr);
+    const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> query(prepared, sqlite3_finalize);
+
+    Strings keys;
+    while (query && (status = sqlite3_step(prepared)) == SQLITE_ROW) {
+        stop_if_requested();
+        const auto* blob = static_cast<const char*>(sqlite3_column_blob(prepared, 0));
+        std::vector<char> bytes(blob, blob + sqlite3_column_bytes(prepared, 0));
+        const RpmOwner<Header> header(
+            bytes.size() < 8 ? nullptr
+                             : headerImport(bytes.data(), static_cast<unsigned>(bytes.size()), HEADERIMPORT_COPY),
+            headerFree);
+        const char* name = header ? headerGetString(header.get(), RPMTAG_NAME) : nullptr;
+        if (name == nullptr) break;
+        if (std::string_view(name) != "gpg-pubkey") {
+            visit(header.get());
+        } else if (const char* armour = headerGetString(header.get(), RPMTAG_DESCRIPTION)) {
+            keys.emplace_back(armour);
+        }
+    }
+    if (status != SQLITE_DONE) {
+        throw bad_input(std::string("the image's rpm database cannot be read: ") +
+                            (status == SQLITE_ROW ? "a header is damaged" : sqlite3_errmsg(opened)),
+                        "run 'rpm --rebuilddb' on an instance of the image");
+    }
+    return keys;
+}
+
+RpmVerdict verify_rpm(const fs::path& file, const Strings& keys) {
+    // The host's rpm configuration is not read: it must not loosen or tighten the verdict.
+    rpmInitCrypto();
+    std::string said;
+    rpmlogSetCallback(collect_rpm_log, &said);
+    rpmlogSetMask(RPMLOG_UPTO(RPMLOG_INFO));
+    const RpmOwner<rpmKeyring> ring(rpmKeyringNew(), rpmKeyringFree);
+    for (const auto& key : keys) add_key(ring.get(), key);
+    said.clear();
+
+    const RpmOwner<rpmts> session(rpmtsCreate(), rpmtsFree);
+    rpmtsSetKeyring(session.get(), ring.get());
+    rpmtsSetVfyLevel(session.get(),
+                     RPMSIG_SIGNATURE_TYPE | RPMSIG_DIGEST_TYPE);  // by default an unsigned package passes
+    auto path = fs::absolute(file).string();
+    std::array<char*, 2> arguments{path.data(), nullptr};
+    const int failures = rpmcliVerifySignatures(session.get(), arguments.data());
+    rpmlogSetCallback(nullptr, nullptr);
+
+    said = replace_all(said, path, "");
+    Strings complaints;
+    for (const auto& line : lines(said)) {
+        if (has(line, "BAD") || has(line, "NOKEY") || has(line, "NOTTRUSTED") || has(line, "error"))
+            complaints.push_back(trim(line));
+    }
+    const auto detail = join(complaints, "; ");
+    if (failures == 0) return {RpmSignature::good, ""};
+    if (has(said, "BAD") || has(said, "error")) return {RpmSignature::bad, detail};
+    return {complaints.empty() ? RpmSignature::missing : RpmSignature::unknown_key, detail};
+}
+
+}  // namespace imagebake

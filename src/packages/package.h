@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "core/arch.h"
+#include "core/host_file.h"
+#include "core/text.h"
+
+namespace imagebake {
+
+enum class PackageFormat { rpm, deb };
+
+struct Package {
+    std::string name;
+    std::string version;  // with its epoch and release
+    std::string arch;
+
+    [[nodiscard]] std::string str() const { return name + "-" + version + "." + arch; }
+    /// Whether users could mean this package by `spec`: its name, alone or with more and more of its version.
+    [[nodiscard]] bool answers_to(const std::string& spec) const {
+        const auto plain = name + "-" + version.substr(version.find(':') + 1);
+        return spec == name || spec == str() || spec == name + "." + arch || spec == plain + "." + arch ||
+               (spec.size() > name.size() && (plain + "-").starts_with(spec + "-"));
+    }
+    auto operator<=>(const Package&) const = default;
+};
+
+/// Something that the image lacks.
+struct PackageRequest {
+    std::string name;
+    std::string reason{};
+    std::string provides{};   // how to recognise it, if not by name
+    std::string companion{};  // installed with it where that is on offer and fits
+};
+
+struct Checksum {
+    std::string algorithm;
+    std::string hex;
+};
+
+/// A package that can be had.
+struct Offer {
+    Package package;
+    std::size_t origin = 0;  // the number under which its source was added to the catalogue
+    std::string location{};
+    Checksum checksum{};
+    std::uint64_t download_size = 0;
+    std::uint64_t installed_size = 0;
+    std::optional<Package> replaces{};
+    bool coexists = false;       // with other versions of itself, as kernel modules do
+    bool needs_earlier = false;  // it pre-depends on another package of the transaction
+    std::string reason{};
+    std::string source{};  // for people and lock files: a URL without credentials, or a file's name
+    fs::path file{};       // once it has been fetched
+};
+
+/// What to install, in order.
+using Transaction = std::vector<Offer>;
+
+}  // namespace imagebake

@@ -1,0 +1,185 @@
+#include "packages/repository.h"
+
+#include "packages/openpgp.h"
+
+namespace imagebake {
+namespace {
+
+bool is_on(const std::string& value) { return contains(Strings{"1", "yes", "true", "on"}, lower(value)); }
+
+Strings keys_in(const GuestReader& guest, const GuestPath& file) { return split_keys(guest.read(file).value_or("")); }
+
+Strings list_of(const std::string& value) { return words(value, " ,\t\n"); }
+
+Repository dnf_repository(const GuestReader& guest, const Section& section, const Section& main,
+                          const ImageRepositories& all) {
+    const auto get = [&](std::string_view key) { return all.expand(section.get(key)); };
+    Repository repository{section.name, true, list_of(get("baseurl")),
+                          get("metalink").empty() ? get("mirrorlist") : get("metalink")};
+    repository.signed_metadata = is_on(section.get("repo_gpgcheck", main.get("repo_gpgcheck")));
+    // For dnf the lowest number wins, and 99 is the default.
+    repository.rules.priority =
+        99 - static_cast<int>(std::min<std::uint64_t>(parse_number(get("priority")).value_or(99), 999));
+    for (const auto* from : {&main, &section}) {
+        append(repository.rules.exclude, list_of(from->get("exclude") + " " + from->get("excludepkgs")));
+        append(repository.rules.include, list_of(from->get("includepkgs")));
+    }
+    for (const auto& key : list_of(get("gpgkey"))) {
+        if (key.starts_with("file:")) {
+            append(repository.keys, keys_in(guest, GuestPath(key.substr(5))));
+        } else {
+            repository.key_urls.push_back(key);
+        }
+    }
+    return repository;
+}
+
+/// Turns "deb [option=value] URI SUITE COMPONENT..." into the fields of the newer format.
+Settings apt_line_fields(std::string line) {
+    line = line.substr(0, line.find('#'));
+    Settings fields;
+    const auto open = line.find(" [");
+    const auto close = line.find(']');
+    if (open != std::string::npos && close != std::string::npos && open < close) {
+        for (const auto& option : words(line.substr(open + 2, close - open - 2))) {
+            if (const auto halves = cut(option, '='))
+                fields[halves->key == "arch" ? "architectures" : halves->key] = halves->value;
+        }
+        line.erase(open, close - open + 1);
+    }
+    const auto parts = words(line);
+    if (parts.size() < 3) return {};
+    fields.insert({{"types", parts[0]},
+                   {"uris", parts[1]},
+                   {"suites", parts[2]},
+                   {"components", join({parts.begin() + 3, parts.end()}, " ")}});
+    return fields;
+}
+
+void add_apt_source(const GuestReader& guest, const Settings& fields, Arch arch, ImageRepositories& all) {
+    const auto get = [&](const char* key) { return value_of(fields, key); };
+    const auto architectures = list_of(get("architectures"));
+    if (!contains(words(get("types")), "deb") || (!get("enabled").empty() && !is_on(get("enabled")))) return;
+    if (!architectures.empty() && !contains(architectures, debian_name_of(arch))) return;
+
+    auto keys = split_keys(get("signed-by"));
+    bool names_keys = !keys.empty();
+    for (const auto& word : names_keys ? Strings() : list_of(get("signed-by"))) {
+        if (!word.starts_with('/')) continue;  // a fingerprint picks among the keys that are trusted anyway
+        append(keys, keys_in(guest, GuestPath(word)));
+        names_keys = true;
+    }
+    for (const auto& uri : words(get("uris"))) {
+        for (const auto& suite : words(get("suites"))) {
+            const bool is_list = uri.starts_with("mirror+");
+            all.enabled.push_back({suite,
+                                   true,
+                                   is_list ? Strings() : Strings{uri},
+                                   is_list ? uri.substr(7) : "",
+                                   replace_all(suite, "$(ARCH)", debian_name_of(arch)),
+                                   words(get("components")),
+                                   names_keys ? keys : all.keys,
+                                   {},
+                                   true,
+                                   get("check-valid-until").empty() || is_on(get("check-valid-until"))});
+        }
+    }
+}
+
+/// The text of each element that starts with `opening`.
+Strings element_texts(std::string_view xml, std::string_view opening) {
+    Strings found;
+    for (auto at = xml.find(opening); at != std::string_view::npos; at = xml.find(opening, at + 1)) {
+        const auto start = xml.find('>', at);
+        const auto end = xml.find('<', start);
+        if (end == std::string_view::npos) break;
+        found.push_back(replace_all(trim(xml.substr(start + 1, end - start - 1)), "&amp;", "&"));
+        at = end;
+    }
+    return found;
+}
+
+}  // namespace
+
+std::string ImageRepositories::expand(std::string_view text) const {
+    std::string result;
+    for (auto at = text.find('$'); at != std::string_view::npos; at = text.find('$')) {
+        const bool braced = text.substr(at + 1).starts_with('{');
+        const auto start = at + (braced ? 2 : 1);
+        auto end = start;
+        while (end < text.size() && is_word(text.substr(end, 1), "_")) ++end;
+        const auto value = variables.find(std::string(text.substr(start, end - start)));
+        if (braced && text.substr(end).starts_with('}')) ++end;
+        result += value == variables.end() ? std::string(text.substr(0, end))
+                                           : std::string(text.substr(0, at)) + value->second;
+        text.remove_prefix(end);
+    }
+    return result.append(text);
+}
+
+ImageRepositories read_dnf_repositories(const GuestReader& guest, const Settings& os_release, Arch arch) {
+    ImageRepositories all;
+    const auto version = value_of(os_release, "VERSION_ID");
+    const auto major = split(version, '.').front();
+    all.variables = {{"arch", name_of(arch)},
+                     {"basearch", name_of(arch)},
+                     {"releasever", major},
+                     {"releasever_major", major},
+                     {"releasever_minor", cut(version, '.').value_or(Halves{}).value},
+                     {"version_id", version}};
+    for (const auto* directory : {"/etc/yum/vars", "/etc/dnf/vars"}) {
+        for (const auto& file : guest.list(GuestPath(directory)))
+            all.variables[file.name()] = trim(split(guest.head(file, 1024), '\n').front());
+    }
+    auto sections = parse_ini(guest.read("/etc/dnf/dnf.conf"_guest).value_or(""));
+    for (const auto& file : guest.list("/etc/yum.repos.d"_guest, ".repo"))
+        append(sections, parse_ini(guest.read(file).value_or("")));
+    Section main;
+    for (const auto& section : sections) {
+        if (section.name == "main") {
+            main = section;
+            continue;
+        }
+        const auto repository = dnf_repository(guest, section, main, all);
+        append(all.keys, repository.keys);
+        if (is_on(section.get("enabled", "1"))) all.enabled.push_back(repository);
+    }
+    return all;
+}
+
+ImageRepositories read_apt_sources(const GuestReader& guest, Arch arch) {
+    ImageRepositories all;
+    all.keys = keys_in(guest, "/etc/apt/trusted.gpg"_guest);
+    for (const auto* suffix : {".gpg", ".asc", ".pgp"}) {
+        for (const auto& file : guest.list("/etc/apt/trusted.gpg.d"_guest, suffix))
+            append(all.keys, keys_in(guest, file));
+    }
+    auto lists = guest.list("/etc/apt/sources.list.d"_guest, ".list");
+    lists.insert(lists.begin(), "/etc/apt/sources.list"_guest);
+    for (const auto& file : lists) {
+        for (const auto& line : config_lines(guest, file)) add_apt_source(guest, apt_line_fields(line.text), arch, all);
+    }
+    for (const auto& file : guest.list("/etc/apt/sources.list.d"_guest, ".sources")) {
+        for (const auto& fields : parse_deb822(guest.read(file).value_or(""))) add_apt_source(guest, fields, arch, all);
+    }
+    return all;
+}
+
+MirrorList parse_mirror_list(std::string_view text) {
+    MirrorList list;
+    if (has(text, "<metalink")) {
+        list.index_hashes = element_texts(text, "<hash type=\"sha256\"");
+        for (const auto& url : element_texts(text, "<url"))
+            list.urls.push_back(replace_all(url, "repodata/repomd.xml", ""));
+    } else {
+        for (const auto& line : lines(text)) {
+            if (!words(line).empty()) list.urls.push_back(words(line).front());
+        }
+    }
+    // What a server lists can only be another server, never a file of this machine.
+    std::erase_if(list.urls,
+                  [](const auto& url) { return !url.starts_with("http://") && !url.starts_with("https://"); });
+    return list;
+}
+
+}  // namespace imagebake

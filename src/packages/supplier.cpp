@@ -1,0 +1,289 @@
+#include "packages/supplier.h"
+
+#include <fmt/core.h>
+
+#include <future>
+
+#include "core/interrupt.h"
+#include "host/archive.h"
+#include "host/digest.h"
+#include "host/log.h"
+#include "packages/indexes.h"
+#include "packages/librpm.h"
+#include "packages/openpgp.h"
+
+namespace imagebake {
+namespace {
+
+constexpr int local_priority = 1000;
+constexpr auto package_limit = 2 * gib;
+
+/// Calls `work(0)` to `work(count - 1)` on a few threads, and `tick` on this one meanwhile.
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work, const std::function<void()>& tick) {
+    std::atomic<std::size_t> next{0};
+    std::vector<std::future<void>> workers(std::min<std::size_t>(count, 4));
+    for (auto& worker : workers) {
+        worker = std::async(std::launch::async, [&] {
+            for (auto index = next++; index < count; index = next++) work(index);
+        });
+    }
+    for (auto& worker : workers) {
+        while (worker.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) tick();
+        worker.get();
+    }
+}
+
+RepositorySpec spec_of_flag(const std::string& flag) {
+    if (!has(flag, "://") && !flag.starts_with("file:"))
+        return {url_under("file:///", fs::absolute(flag).string().substr(1))};
+    const auto parts = words(flag);
+    return {parts.at(0), parts.size() > 1 ? parts[1] : "",
+            parts.size() > 2 ? Strings(parts.begin() + 2, parts.end()) : Strings()};
+}
+
+}  // namespace
+
+Supplier::Supplier(const PackageOptions& options, const Profile& profile, const GuestReader& guest,
+                   const PackageDatabase& database, const Settings& os_release, const Scratch& scratch)
+    : options_(options),
+      database_(database),
+      codename_(value_of(os_release, "VERSION_CODENAME")),
+      scratch_(scratch),
+      catalogue_(database),
+      fetcher_(guest, scratch, options.offline) {
+    const auto image = database.format == PackageFormat::rpm ? read_dnf_repositories(guest, os_release, database.arch)
+                                                             : read_apt_sources(guest, database.arch);
+    keys_ = image.keys;
+    for (const auto& key : catalogue_.keys()) append(keys_, split_keys(key));
+    // A mirror of the image's own archive, given with --repo, is signed by the keys that the image names for that
+    // archive.
+    for (const auto& repository : image.enabled) append(keys_, repository.keys);
+    const auto image_keys = keys_;
+
+    auto specs = profile.repositories;
+    for (const auto& flag : options.repositories) specs.push_back(spec_of_flag(flag));
+    for (const auto& spec : specs) {
+        if (!spec.only_on.empty() && spec.only_on != value_of(os_release, "ID")) continue;
+        // Only shipped entries are in a manifest, and a manifest is the image's word, not the user's.
+        const bool is_users = spec.why.is_users() || spec.why.origin.empty();
+        const auto url = image.expand(spec.url);
+        Repository repository{shown_url(url),      !is_users, {url}, "", spec.suite, spec.components, image_keys, {},
+                              spec.signed_metadata};
+        for (const auto& file : spec.keys) {
+            const auto keys = split_keys(read_named_file(file, "the key", 16 * mib));
+            if (keys.empty()) throw bad_input(file.string() + " holds no OpenPGP public key");
+            append(repository.keys, keys);
+            append(keys_, keys);
+        }
+        if (is_users) fetcher_.http().trust(url);
+        if (is_users || options.image_repositories) (spec.fallback ? fallbacks_ : repositories_).push_back(repository);
+    }
+    if (options.image_repositories) append(repositories_, image.enabled);
+}
+
+std::vector<fs::path> Supplier::local_files() const {
+    std::vector<fs::path> files;
+    for (const auto& directory : options_.directories) {
+        for (const auto& entry : fs::recursive_directory_iterator(directory)) {
+            const auto name = entry.path().filename().string();
+            const bool fits = name.ends_with(database_.format == PackageFormat::rpm ? ".rpm" : ".deb");
+            if (fits && !name.ends_with(".src.rpm") && !name.starts_with('.') && entry.is_regular_file())
+                files.push_back(entry);
+        }
+    }
+    std::sort(files.begin(), files.end());
+    return files;
+}
+
+void Supplier::add_file(const fs::path& file, const std::string& source) {
+    catalogue_.add_package(origins_.size(), file, {local_priority});
+    origins_.push_back({file, source});
+}
+
+void Supplier::add_repositories(const std::vector<Repository>& repositories) {
+    std::vector<Indexes> fetched(repositories.size());
+    std::vector<Strings> keys(repositories.size());
+    Strings failures(repositories.size());
+    const auto guarded = [&](std::size_t i, const std::function<void()>& work) {
+        try {
+            work();
+        } catch (const Error& error) {
+            stop_if_requested();
+            failures[i] =
+                fmt::format("repository {} cannot be used: {}", repositories[i].name, error.problems()[0].message);
+        }
+    };
+    const auto fetch_one = [&](std::size_t i) {
+        auto repository = repositories[i];
+        for (const auto& url : repository.key_urls) {
+            // A key that came over plain HTTP would prove nothing.
+            if (url.starts_with("https://")) append(keys[i], split_keys(fetcher_.text({url, true})));
+        }
+        append(repository.keys, keys[i]);
+        if (database_.format == PackageFormat::rpm) append(repository.keys, keys_);
+        fetched[i] = fetch_indexes(repository, database_, codename_, options_.allow_unsigned, fetcher_, scratch_);
+    };
+    in_parallel(
+        repositories.size(), [&](std::size_t i) { guarded(i, [&] { fetch_one(i); }); }, [] {});
+
+    const auto plain = scratch_.fresh("list");
+    for (std::size_t i = 0; i < repositories.size(); ++i) {
+        append(keys_, keys[i]);
+        auto rules = repositories[i].rules;
+        if (fetched[i].last_resort) rules.priority = -local_priority;
+        origins_.push_back({{}, {}, fetched[i].mirrors});
+        guarded(i, [&] {
+            for (const auto& list : fetched[i].lists) {
+                decompress(list, plain, 2 * gib);
+                catalogue_.add_index(origins_.size() - 1, plain, rules);
+            }
+        });
+        if (!failures[i].empty()) unusable_.push_back(failures[i]);
+    }
+    fs::remove(plain);
+}
+
+Solution Supplier::attempt(const std::vector<PackageRequest>& requests) {
+    auto solution = catalogue_.solve(requests);
+    for (auto& offer : solution.install) {
+        const auto& origin = origins_.at(offer.origin);
+        offer.file = origin.file;
+        if (!origin.file.empty()) {
+            offer.source = origin.source;
+            offer.download_size = fs::file_size(origin.file);
+        } else if (contains(split(offer.location, '/'), "..") && origin.mirrors.at(0).url.starts_with("file:")) {
+            throw unmet(offer.package.name + " lies outside its repository: " + offer.location);
+        } else {
+            offer.source =
+                Address{url_under(origin.mirrors.at(0).url, offer.location), origin.mirrors[0].from_image}.shown();
+        }
+    }
+    return solution;
+}
+
+Error Supplier::unsolved(const Solution& solution, const std::vector<PackageRequest>& requests) const {
+    Strings text =
+        texts(requests, [](const auto& request) { return fmt::format("{}: {}", request.name, request.reason); });
+    append(text, texts(solution.problems, [](const auto& problem) { return "but " + problem; }));
+    append(text, unusable_);
+    const auto names = join(texts(requests, [](const auto& request) { return shell_quote(request.name); }), " ");
+    auto hint =
+        database_.format == PackageFormat::rpm
+            ? fmt::format("on an instance of this image, run\n  dnf download --resolve --destdir packages {}\n", names)
+            : fmt::format(
+                  "on an instance of this image, run\n  apt-get install --download-only {}\nand take the files from "
+                  "/var/cache/apt/archives; ",
+                  names);
+    hint += "then pass that directory with --packages, or name a repository with --repo";
+    if (solution.wants_kernel)
+        hint = "that would take a new kernel, which imagebake never adds. Upgrade the image first, then bake it";
+    return unmet("cannot install what the image needs:\n" + join(text, "\n"), hint);
+}
+
+Transaction Supplier::solve(const std::vector<PackageRequest>& requests) {
+    if (options_.lock) return solve_locked(*options_.lock, requests);
+    for (const auto& file : local_files()) add_file(file, file.filename());
+    auto solution = attempt(requests);
+    for (const auto* repositories : {&repositories_, &fallbacks_}) {
+        if (solution.problems.empty() || repositories->empty()) continue;
+        add_repositories(*repositories);
+        solution = attempt(requests);
+    }
+    if (!solution.problems.empty()) throw unsolved(solution, requests);
+    for (const auto& reason : unusable_) log::warn({reason});
+    return solution.install;
+}
+
+Transaction Supplier::solve_locked(const Lock& lock, std::vector<PackageRequest> requests) {
+    const auto unfit = [](const std::string& what) {
+        return unmet("the lock file no longer fits: " + what, "write it again with --write-lock");
+    };
+    const auto installed = catalogue_.installed();
+    auto pins = lock.pins;
+    std::erase_if(pins, [&](const auto& pin) { return contains(installed, pin.package); });
+    std::map<std::string, fs::path> local;
+    for (const auto& file : pins.empty() ? std::vector<fs::path>() : local_files()) local[hash_file(file)] = file;
+
+    std::vector<fs::path> files(pins.size());
+    const auto fetch_one = [&](std::size_t i) {
+        const auto& pin = pins[i];
+        try {
+            const auto sources =
+                has(pin.source, ":/") ? std::vector{Address::from_shown(pin.source)} : std::vector<Address>();
+            files[i] = local.contains(pin.sha256) ? local.at(pin.sha256)
+                                                  : fetcher_.file(sources, {"sha256", pin.sha256}, package_limit);
+        } catch (const Error& error) {
+            throw Error(error.status(),
+                        {{fmt::format("cannot get the locked {}: {}", pin.package.str(), error.problems()[0].message),
+                          "supply it with --packages, or copy the cache of the machine that wrote the lock"}});
+        }
+    };
+    in_parallel(pins.size(), fetch_one, [] {});
+    for (std::size_t i = 0; i < pins.size(); ++i) {
+        add_file(files[i], pins[i].source);
+        const auto& package = pins[i].package;
+        requests.push_back({package.str(), "", fmt::format("{}.{} = {}", package.name, package.arch, package.version)});
+    }
+    const auto solution = attempt(requests);
+    if (!solution.problems.empty()) throw unfit(join(solution.problems, "; "));
+    for (const auto& pin : pins) {
+        const auto is_pinned = [&](const Offer& offer) { return offer.package == pin.package; };
+        if (std::none_of(solution.install.begin(), solution.install.end(), is_pinned))
+            throw unfit(pin.package.str() + " would not be installed");
+    }
+    return solution.install;
+}
+
+void Supplier::fetch(Transaction& transaction) {
+    std::uint64_t total = 0;
+    for (const auto& offer : transaction) total += offer.file.empty() ? offer.download_size : 0;
+    const auto before = fetcher_.http().received();
+    const auto fetch_one = [&](std::size_t i) {
+        auto& offer = transaction[i];
+        if (!offer.file.empty()) return;
+        auto addresses = origins_.at(offer.origin).mirrors;
+        for (auto& address : addresses) address.url = url_under(address.url, offer.location);
+        try {
+            offer.file = fetcher_.file(addresses, offer.checksum, package_limit);
+        } catch (const Error& error) {
+            throw Error(error.status(),
+                        {{fmt::format("cannot get {}: {}", offer.package.str(), error.problems()[0].message),
+                          "try again, or supply it with --packages or another --repo"}});
+        }
+    };
+    in_parallel(transaction.size(), fetch_one, [&] { log::progress(fetcher_.http().received() - before, total); });
+    if (database_.format == PackageFormat::rpm) verify(transaction);
+}
+
+void Supplier::verify(const Transaction& transaction) {
+    std::vector<Problem> problems;
+    for (const auto& offer : transaction) {
+        const auto verdict = verify_rpm(offer.file, keys_);
+        const auto* const waiver =
+            "supply a package that the image's keys have signed, add its key under 'repositories:', or pass "
+            "--allow-unsigned";
+        if (verdict.signature == RpmSignature::bad) {
+            problems.push_back({fmt::format("{} is damaged or has been changed ({})", offer.source, verdict.detail),
+                                "fetch it again"});
+        } else if (verdict.signature == RpmSignature::missing && !options_.allow_unsigned) {
+            problems.push_back({offer.source + " is not signed", waiver});
+        } else if (verdict.signature == RpmSignature::unknown_key && !options_.allow_unsigned) {
+            problems.push_back(
+                {fmt::format("{} is signed by a key that the image does not trust ({})", offer.source, verdict.detail),
+                 waiver});
+        }
+    }
+    if (!problems.empty()) throw Error(ExitStatus::unmet, problems);
+}
+
+Lock Supplier::pin(const Transaction& transaction) {
+    if (options_.lock) return *options_.lock;
+    Lock lock;
+    for (const auto& offer : transaction) {
+        lock.pins.push_back({offer.package, offer.source, hash_file(offer.file)});
+        fetcher_.keep(offer.file, {"sha256", lock.pins.back().sha256});
+    }
+    return lock;
+}
+
+}  // namespace imagebake

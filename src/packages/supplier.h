@@ -1,0 +1,61 @@
+#pragma once
+
+#include "packages/fetcher.h"
+#include "packages/lock.h"
+#include "packages/repository.h"
+#include "profile/profile.h"
+
+namespace imagebake {
+
+struct PackageOptions {
+    std::vector<fs::path> directories{};
+    Strings repositories{};  // "URL", or "URL SUITE COMPONENT..." for apt
+    bool image_repositories = true;
+    bool offline = false;
+    bool allow_unsigned = false;
+    std::optional<Lock> lock{};
+};
+
+/// Finds, fetches and verifies the packages that an image lacks, all on the host.
+class Supplier {
+public:
+    Supplier(const PackageOptions& options, const Profile& profile, const GuestReader& guest,
+             const PackageDatabase& database, const Settings& os_release, const Scratch& scratch);
+
+    /// Tries the directories, then the repositories, then the profile's fallbacks; or else only the lock.
+    [[nodiscard]] Transaction solve(const std::vector<PackageRequest>& requests);
+    /// Gives each offer its verified file.
+    void fetch(Transaction& transaction);
+    /// Pins fetched packages, and keeps them in the cache so that the lock works offline.
+    [[nodiscard]] Lock pin(const Transaction& transaction);
+
+private:
+    /// A package file, or a repository's mirrors.
+    struct Origin {
+        fs::path file{};
+        std::string source{};
+        std::vector<Address> mirrors{};
+    };
+
+    [[nodiscard]] std::vector<fs::path> local_files() const;
+    void add_file(const fs::path& file, const std::string& source);
+    void add_repositories(const std::vector<Repository>& repositories);
+    [[nodiscard]] Solution attempt(const std::vector<PackageRequest>& requests);
+    [[nodiscard]] Transaction solve_locked(const Lock& lock, std::vector<PackageRequest> requests);
+    [[nodiscard]] Error unsolved(const Solution& solution, const std::vector<PackageRequest>& requests) const;
+    void verify(const Transaction& transaction);
+
+    const PackageOptions& options_;
+    PackageDatabase database_;
+    std::string codename_;
+    const Scratch& scratch_;
+    Catalogue catalogue_;
+    Fetcher fetcher_;
+    std::vector<Repository> repositories_;
+    std::vector<Repository> fallbacks_;
+    Strings keys_;
+    std::vector<Origin> origins_;
+    Strings unusable_;  // repositories, each with its reason
+};
+
+}  // namespace imagebake
