@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/reader.h"
+
+namespace imagebake {
+
+/// A firewall that the image brings along and that is set up to filter.
+struct OtherFirewall {
+    std::string unit;
+    std::string evidence;
+    std::string where;
+    bool by_owner;  // somebody set it up; firewalld filters as the vendor ships it
+};
+
+/// Those whose unit is masked already are left out.
+[[nodiscard]] std::vector<OtherFirewall> find_other_firewalls(const GuestReader& guest);
+
+}  // namespace imagebake

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/reader.h"
+
+namespace imagebake {
+
+/// What `uname -r` prints under a kernel.
+class KernelRelease {
+public:
+    explicit KernelRelease(std::string text) : text_(std::move(text)) {}
+
+    [[nodiscard]] const std::string& str() const { return text_; }
+    /// "-64k" for 6.12.0-55.el10.aarch64+64k, as in EL's package names; empty for the standard kernel.
+    [[nodiscard]] std::string variant() const;
+    /// The release without its variant.
+    [[nodiscard]] std::string version() const;
+    /// Replaces {release}, {version} and {variant} in a package's name.
+    [[nodiscard]] std::string fill_in(std::string_view pattern) const;
+    [[nodiscard]] GuestPath module_directory() const { return "/lib/modules"_guest / text_; }
+
+    auto operator<=>(const KernelRelease&) const = default;
+
+private:
+    std::string text_;
+};
+
+/// A kernel that the image can boot.
+struct Kernel {
+    KernelRelease release;
+    bool is_default = false;
+    std::string command_line{};
+    std::string entry{};  // "file:line" of the command line, if a boot entry gives one
+};
+
+/// Every kernel that a BLS entry, grub.cfg, /boot or the ESP offers, newest first. Exactly one is the default.
+[[nodiscard]] std::vector<Kernel> find_kernels(const GuestReader& guest);
+
+/// "file: root=/dev/sda1" for each boot setting that names its root by a name that a disk has only in the appliance.
+[[nodiscard]] Strings entries_naming_devices(const GuestReader& guest);
+
+}  // namespace imagebake

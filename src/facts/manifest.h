@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/json.h"
+#include "guest/entry.h"
+
+namespace imagebake {
+
+/// What was baked into an image, and so what the verifier and a later bake may expect.
+struct Manifest {
+    /// What stood at a path before imagebake first wanted it. What was merely found is never removed.
+    enum class Origin { created, replaced, found };
+
+    struct File {
+        Entry entry;
+        Origin origin = Origin::created;
+        bool is_payload = false;  // it comes from the user's files, so `profile` does not describe it
+    };
+    struct Hook {
+        std::string name;
+        std::string sha256;
+    };
+
+    std::string name;
+    Json profile;
+    Strings packages{};
+    std::vector<Hook> hooks{};
+    std::vector<File> files{};
+    std::string ruleset_fnv1a{};  // for the verifier, which has no SHA-256
+
+    static Manifest parse(std::string_view text);
+    /// The same for the same bake: it holds no time and no path of the host.
+    [[nodiscard]] std::string text() const;
+};
+
+}  // namespace imagebake

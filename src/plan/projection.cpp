@@ -1,0 +1,48 @@
+#include "plan/projection.h"
+
+namespace imagebake {
+
+Projection::Projection(const GuestReader& guest, const std::vector<Step>& steps) : guest_(guest) {
+    for (const auto& step : steps) {
+        if (step.after) {
+            written_[step.after->path] = &*step.after;
+        } else {
+            removed_.insert(step.subject().path);
+        }
+    }
+}
+
+bool Projection::is_hidden(const GuestPath& path) const {
+    return !path.is_root() && (removed_.contains(path) || is_hidden(path.parent()));
+}
+
+std::optional<FileInfo> Projection::info(const GuestPath& path) const {
+    if (const auto found = written_.find(path); found != written_.end()) {
+        const auto& entry = *found->second;
+        return FileInfo{entry.type, entry.mode, entry.uid, entry.gid, entry.content.size()};
+    }
+    return is_hidden(path) ? std::nullopt : guest_.lstat(path);
+}
+
+std::string Projection::target(const GuestPath& link) const {
+    return written_.contains(link) ? written_.at(link)->target : guest_.link_target(link).value_or("");
+}
+
+std::string Projection::bytes(const GuestPath& file, std::uint64_t offset, std::size_t count) const {
+    const auto all = written_.contains(file) ? written_.at(file)->content.bytes() : guest_.read(file).value_or("");
+    return all.substr(std::min<std::size_t>(offset, all.size()), count);
+}
+
+Strings Projection::names(const GuestPath& directory) const {
+    std::set<std::string> found;
+    for (const auto& path : guest_.list(directory)) {
+        if (!is_hidden(path)) found.insert(path.name());
+    }
+    for (auto entry = written_.upper_bound(directory);
+         entry != written_.end() && entry->first.str().starts_with(directory.str()); ++entry) {
+        if (entry->first.parent() == directory) found.insert(entry->first.name());
+    }
+    return {found.begin(), found.end()};
+}
+
+}  // namespace imagebake

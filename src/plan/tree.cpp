@@ -1,0 +1,45 @@
+#include "plan/tree.h"
+
+#include "core/layout.h"
+
+namespace imagebake {
+
+const Entry* Tree::find(const GuestPath& resolved) const {
+    const auto found = entries.find(resolved);
+    return found == entries.end() ? nullptr : &found->second;
+}
+
+const GuestPath& Tree::place_of(const Wish& wish) const {
+    return (wish.entry.type == FileType::directory ? followed : unfollowed).at(wish.entry.path);
+}
+
+Tree observe(const GuestReader& guest, const std::vector<Wish>& wishes, const std::optional<Manifest>& manifest) {
+    Tree tree;
+    std::set<GuestPath> seen;
+    std::uint64_t kept = 0;
+    const auto look = [&](const GuestPath& path, bool follow) {
+        auto real = follow ? guest.resolve(path) : guest.resolve_parent(path);
+        (follow ? tree.followed : tree.unfollowed).emplace(path, real);
+        for (; seen.insert(real).second; real = real.parent()) {
+            // Text is kept only for showing differences.
+            if (auto entry = read_entry(guest, real, kept < 8 * mib ? 256 * kib : 0)) {
+                kept += entry->content.is_at_hand() ? entry->content.size() : 0;
+                tree.entries.emplace(real, std::move(*entry));
+            }
+        }
+    };
+    look(GuestPath(layout::manifest), false);
+    for (const auto& wish : wishes) {
+        look(wish.entry.path, wish.entry.type == FileType::directory);
+        if (wish.confined_to) look(*wish.confined_to, true);
+    }
+    if (!manifest) return tree;
+    for (const auto& file : manifest->files) {
+        look(file.entry.path, false);
+        const auto& real = tree.unfollowed.at(file.entry.path);
+        if (file.entry.type == FileType::directory) tree.children[real] = guest.list(real);
+    }
+    return tree;
+}
+
+}  // namespace imagebake
