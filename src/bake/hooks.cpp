@@ -1,0 +1,37 @@
+#include "bake/hooks.h"
+
+#include <fmt/core.h>
+
+#include "host/log.h"
+
+namespace imagebake {
+
+void run_hook(Guest& guest, const Hook& hook, const System& system, const std::string& profile_name) {
+    Command command{{fmt::format("{}/hook", Command::input_directory)},
+                    {{"IMAGEBAKE_DISTRO", value_of(system.os_release, "ID")},
+                     {"IMAGEBAKE_DISTRO_VERSION", value_of(system.os_release, "VERSION_ID")},
+                     {"IMAGEBAKE_ARCH", name_of(system.arch)},
+                     {"IMAGEBAKE_KERNELS",
+                      join(texts(system.kernels, [](const Kernel& kernel) { return kernel.release.str(); }), " ")},
+                     {"IMAGEBAKE_PROFILE", profile_name},
+                     {"DEBIAN_FRONTEND", "noninteractive"},
+                     {"SYSTEMD_OFFLINE", "1"}},
+                    {{"hook", hook.script}},
+                    hook.timeout,
+                    [](const std::string& line) { log::info("| " + line); }};
+    for (const auto& kernel : system.kernels) {
+        if (kernel.is_default) command.environment["IMAGEBAKE_DEFAULT_KERNEL"] = kernel.release.str();
+    }
+    for (const auto& [name, value] : hook.environment) command.environment[name] = value;
+
+    const auto result = guest.run(command);
+    if (result.succeeded()) return;
+    const auto tail = result.output.empty() ? "" : ":\n" + last_lines(result.output, 10);
+    if (result.timed_out)
+        throw unmet(fmt::format("hook '{}' did not finish within {} s{}", hook.name, hook.timeout.count(), tail),
+                    "if it only needs longer, give it a 'timeout:'");
+    throw unmet(fmt::format("hook '{}' failed with status {}{}", hook.name, result.status, tail),
+                "hooks run inside the image as root, with no network");
+}
+
+}  // namespace imagebake

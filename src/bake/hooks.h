@@ -1,0 +1,11 @@
+#pragma once
+
+#include "guest/guest.h"
+#include "plan/wishes.h"
+
+namespace imagebake {
+
+/// Runs a hook inside the guest and shows its output. Throws if it fails or takes too long.
+void run_hook(Guest& guest, const Hook& hook, const System& system, const std::string& profile_name);
+
+}  // namespace imagebake

@@ -1,0 +1,156 @@
+#include "bake/materials.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "host/archive.h"
+#include "host/digest.h"
+#include "profile/document.h"
+
+namespace imagebake {
+namespace {
+
+constexpr std::size_t most_members = 250000;
+constexpr auto largest_member = 2 * gib;  // it passes through the appliance's own disk
+constexpr auto largest_archive = 16 * gib;
+
+class FileGatherer {
+public:
+    FileGatherer(const FileSpec& spec, std::vector<Wish>& wishes) : spec_(spec), wishes_(wishes) {}
+
+    void gather(const Scratch& scratch) {
+        using Kind = FileSpec::Kind;
+        if (spec_.kind == Kind::content) add(Entry::file(spec_.path, spec_.text, spec_.mode.value_or(0644)));
+        if (spec_.kind == Kind::link) add(Entry::link(spec_.path, spec_.text));
+        if (spec_.kind == Kind::absent) add({spec_.path}, Wish::Kind::absent);
+        const bool is_tree = spec_.kind == Kind::source && fs::is_directory(spec_.from);
+        if (spec_.kind == Kind::source && !is_tree) add(host_file(spec_.from, spec_.path, spec_.mode));
+        if (is_tree || spec_.kind == Kind::archive || spec_.kind == Kind::directory)
+            add_directory(spec_.path, spec_.mode.value_or(0755), spec_.mode.has_value());
+        if (is_tree) add_tree();
+        if (spec_.kind == Kind::archive) add_archive(scratch.fresh("unpacked"));
+    }
+
+private:
+    [[nodiscard]] Error refusal(const std::string& what, const std::string& hint) const {
+        return {ExitStatus::bad_input, {{spec_.from.filename().string() + ": " + what, hint, spec_.why.where}}};
+    }
+
+    void add(Entry entry, Wish::Kind kind = Wish::Kind::exactly) {
+        if (wishes_.size() >= most_members)
+            throw refusal(fmt::format("this makes more files than the limit of {}", most_members),
+                          "ship them as a package");
+        const bool confined = spec_.kind == FileSpec::Kind::archive;
+        wishes_.push_back({std::move(entry), spec_.why, kind, is_private(spec_),
+                           confined ? std::optional(spec_.path) : std::nullopt, spec_.owner, spec_.group,
+                           spec_.if_exists});
+    }
+
+    /// A directory that the image has already keeps its mode and owner, unless the profile gives them.
+    void add_directory(const GuestPath& path, std::uint32_t mode, bool mode_given) {
+        const bool exact = mode_given || !spec_.owner.empty() || !spec_.group.empty();
+        if (!path.is_root())
+            add({path, FileType::directory, mode},
+                exact && path == spec_.path ? Wish::Kind::exactly : Wish::Kind::exists);
+    }
+
+    /// The host's umask and owner play no part: only whether the file can be run.
+    [[nodiscard]] Entry host_file(const fs::path& from, const GuestPath& to, std::optional<std::uint32_t> mode) const {
+        if (!fs::is_regular_file(from) || fs::file_size(from) > largest_member)
+            throw refusal(from.string() + " is no regular file of up to 2 GiB", "");
+        const bool runs = (fs::status(from).permissions() & fs::perms::owner_exec) != fs::perms::none;
+        return {to, FileType::file, mode.value_or(runs ? 0755 : 0644), 0, 0, Content::of_file(from)};
+    }
+
+    void add_tree() {
+        for (const auto& item : fs::recursive_directory_iterator(spec_.from)) {
+            const auto to = spec_.path / item.path().lexically_relative(spec_.from).string();
+            if (item.is_symlink()) {
+                add(Entry::link(to, fs::read_symlink(item)));
+            } else if (item.is_directory()) {
+                add_directory(to, 0755, false);
+            } else {
+                add(host_file(item, to, std::nullopt));
+            }
+        }
+    }
+
+    [[nodiscard]] GuestPath place_of(const std::string& name) const {
+        if (name.empty() || name.starts_with('/') || contains(split(name, '/'), "..")) {
+            throw refusal(fmt::format("its member '{}' would land outside {}", name, spec_.path.str()),
+                          "pack it with relative names");
+        }
+        return spec_.path / name;
+    }
+
+    void add_archive(const fs::path& spool_path) {
+        const HostFile spool(spool_path, O_RDWR | O_CREAT);
+        ArchiveReader reader(spec_.from, ArchiveReader::Kind::members);
+        std::map<GuestPath, Content> contents;
+        std::uint64_t end = 0;
+        while (const auto member = reader.next()) {
+            const auto path = place_of(member->name);
+            if (!member->hard_link.empty()) {
+                const auto original = contents.find(place_of(member->hard_link));
+                if (original == contents.end())
+                    throw refusal(fmt::format("'{}' is a hard link to something that it does not hold", member->name),
+                                  "");
+                add({path, FileType::file, member->info.mode, 0, 0, original->second});
+            } else if (member->info.type == FileType::directory) {
+                add_directory(path, member->info.mode, false);
+            } else if (member->info.type == FileType::other || path == spec_.path) {
+                throw refusal(fmt::format("its member '{}' is no file, directory or link under {}", member->name,
+                                          spec_.path.str()),
+                              "pack it without that member");
+            } else if (member->info.type == FileType::link) {
+                add(Entry::link(path, member->target));
+            } else {
+                const auto limit = std::min(largest_member, largest_archive - end);
+                if (member->info.size > limit)
+                    throw refusal("it unpacks to more than the limit of 2 GiB a file, or 16 GiB in all", "");
+                const auto size =
+                    std::max(member->info.size, reader.read(limit, [&](std::uint64_t offset, std::string_view data) {
+                        spool.write_at(end + offset, data);
+                    }));
+                spool.resize(end + size);
+                Hasher hasher;
+                spool.stream(end, size, [&](std::string_view piece) { hasher.add(piece); });
+                contents[path] = Content(spool_path, end, size, hasher.hex());
+                add({path, FileType::file, member->info.mode, 0, 0, contents[path]});
+                end += size;
+            }
+        }
+    }
+
+    const FileSpec& spec_;
+    std::vector<Wish>& wishes_;
+};
+
+Hook read_hook(const HookSpec& spec) {
+    auto text = spec.script.empty() ? spec.run : read_named_file(spec.script, "the hook", 64 * mib);
+    const bool is_program = text.starts_with("\177ELF");
+    if (!is_program && split(text.substr(0, 256), '\n').front().ends_with('\r')) text = replace_all(text, "\r\n", "\n");
+    if (!is_program && !text.starts_with("#!")) text = "#!/bin/sh -e\n" + text;
+    return {spec.name(),    spec.script.empty() ? "run" : spec.name(), Content(text), spec.environment, spec.timeout,
+            spec.why.reason};
+}
+
+}  // namespace
+
+Materials gather_materials(const Profile& profile, const Scratch& scratch) {
+    Materials materials;
+    for (const auto& spec : profile.files) FileGatherer(spec, materials.files).gather(scratch);
+    for (const auto& spec : profile.hooks) materials.hooks.push_back(read_hook(spec));
+    return materials;
+}
+
+void carry_over(const Manifest& manifest, Materials& materials) {
+    materials.from_manifest = true;
+    for (const auto& file : manifest.files) {
+        if (file.is_payload)
+            materials.files.push_back(
+                {file.entry, {"listed in " + manifest.name, manifest.name}, Wish::Kind::exactly, true});
+    }
+}
+
+}  // namespace imagebake

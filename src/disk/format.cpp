@@ -1,0 +1,145 @@
+#include "disk/format.h"
+
+#include <array>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace imagebake {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Suffix {
+    std::string_view text;
+    DiskFormat format;
+};
+// The first suffix of each format is the one that is written.
+constexpr std::array<Suffix, 8> suffixes{{{".qcow2", DiskFormat::qcow2},
+                                          {".qcow", DiskFormat::qcow2},
+                                          {".raw", DiskFormat::raw},
+                                          {".vmdk", DiskFormat::vmdk},
+                                          {".tar.gz", DiskFormat::gce},
+                                          {".tgz", DiskFormat::gce},
+                                          {".raw.xz", DiskFormat::raw_xz},
+                                          {".xz", DiskFormat::raw_xz}}};
+
+const Suffix* suffix_of(const fs::path& path) {
+    const auto name = lower(path.filename().string());
+    const auto* found =
+        std::find_if(suffixes.begin(), suffixes.end(), [&](const auto& suffix) { return name.ends_with(suffix.text); });
+    return found == suffixes.end() ? nullptr : found;
+}
+
+std::string_view slice(std::string_view data, std::uint64_t offset, std::uint64_t size) {
+    return offset < data.size() ? data.substr(offset, size) : "";
+}
+
+std::uint64_t big_endian(std::string_view data, std::uint64_t offset, std::size_t size) {
+    std::uint64_t value = 0;
+    for (const char byte : slice(data, offset, size)) value = value << 8U | static_cast<unsigned char>(byte);
+    return value;
+}
+
+DiskLinks qcow2_links(std::string_view head, const std::string& name) {
+    constexpr std::uint64_t backing_format_extension = 0xe2792aca;
+    constexpr std::uint64_t data_file_extension = 0x44415441;
+    const auto version = big_endian(head, 4, 4);
+    const auto backing_offset = big_endian(head, 8, 8);
+    const auto backing_size = backing_offset == 0 ? 0 : big_endian(head, 16, 4);
+    DiskLinks links{std::string(slice(head, backing_offset, backing_size)), "", "", big_endian(head, 32, 4) != 0};
+    if (head.size() < 104 || (version != 2 && version != 3) || links.backing.size() != backing_size ||
+        contains(links.backing, '\0')) {
+        throw bad_input(name + " is a corrupt or truncated qcow2: its header is damaged",
+                        "fetch it again and compare its checksum");
+    }
+    for (auto at = version == 2 ? 72 : big_endian(head, 100, 4); big_endian(head, at, 4) != 0;) {
+        const auto size = big_endian(head, at + 4, 4);
+        const auto value = split(slice(head, at + 8, size), '\0').front();
+        if (big_endian(head, at, 4) == backing_format_extension) links.backing_format = value;
+        if (big_endian(head, at, 4) == data_file_extension) links.data_file = value;
+        at += 8 + (size + 7) / 8 * 8;
+    }
+    return links;
+}
+
+}  // namespace
+
+std::string name_of(DiskFormat format) {
+    constexpr std::array<const char*, 5> names{"qcow2", "raw", "vmdk", "gce", "raw.xz"};
+    return names.at(static_cast<std::size_t>(format));
+}
+
+std::optional<DiskFormat> parse_disk_format(std::string_view name) {
+    for (const auto& suffix : suffixes) {
+        if (name_of(suffix.format) == lower(name)) return suffix.format;
+    }
+    return std::nullopt;
+}
+
+std::optional<DiskFormat> format_by_suffix(const fs::path& path) {
+    const auto* suffix = suffix_of(path);
+    return suffix == nullptr ? std::nullopt : std::optional(suffix->format);
+}
+
+DiskFormat format_by_content(std::string_view head, const std::string& name) {
+    if (head.empty()) throw bad_input(name + " is empty", "its download or export failed; do that again");
+    if (head.starts_with("QFI\xfb")) return DiskFormat::qcow2;
+    if (head.starts_with("KDMV")) return DiskFormat::vmdk;
+    if (head.starts_with("\xfd"
+                         "7zXZ\0"sv))
+        return DiskFormat::raw_xz;
+    if (head.starts_with("\x1f\x8b")) return DiskFormat::gce;
+    const auto* const convert = "convert it first: qemu-img convert -O qcow2";
+    if (slice(head, 0x8001, 5) == "CD001")
+        throw bad_input(name + " is an ISO, not the disk of an installed system",
+                        "give the distribution's cloud image");
+    if (head.starts_with("vhdxfile") || head.starts_with("conectix"))
+        throw bad_input(name + " is a VHD or VHDX, which imagebake does not read", convert);
+    if (head.starts_with("LUKS\xba\xbe"))
+        throw bad_input(name + " is encrypted with LUKS", "bake the image before it is encrypted");
+    if (head.starts_with("# Disk DescriptorFile")) throw bad_input(name + " is a vmdk made of several files", convert);
+    const auto start = lower(trim(replace_all(head.substr(0, 400), "\xef\xbb\xbf", "")));
+    if (printable(replace_all(start, "\r", "")).size() < start.size() + 16 && !start.empty()) {
+        const auto* kind = start.starts_with("<!doctype html") || has(start, "<html") ? "an HTML page" : "text";
+        throw bad_input(name + " is " + kind + ", not a disk: it starts '" +
+                            trim(lines(trim(head.substr(0, 60)) + " ").at(0)) + "'",
+                        "a download may have saved an error page; fetch it again");
+    }
+    return DiskFormat::raw;
+}
+
+fs::path default_output(const fs::path& input, DiskFormat input_format, DiskFormat output_format) {
+    const auto name = input.filename().string();
+    const auto* suffix = suffix_of(input);
+    const auto stem = name.size() - (suffix != nullptr ? suffix->text.size() : name.ends_with(".img") ? 4 : 0);
+    auto extension = name.substr(stem);
+    if (output_format != input_format) {
+        extension = std::find_if(suffixes.begin(), suffixes.end(), [&](const auto& known) {
+                        return known.format == output_format;
+                    })->text;
+    }
+    return input.parent_path() / (name.substr(0, stem) + "-baked" + extension);
+}
+
+DiskLinks read_links(std::string_view head, DiskFormat format, const std::string& name) {
+    if (format == DiskFormat::qcow2) return qcow2_links(head, name);
+    // With no capacity, or with a parent, qemu follows the file names in the embedded descriptor.
+    if (format == DiskFormat::vmdk && (!head.starts_with("KDMV") || big_endian(head, 12, 8) == 0 ||
+                                       has(slice(head, 0, 32 * kib), "parentFileNameHint"))) {
+        throw bad_input(name + " is a vmdk that refers to other files", "convert it first: qemu-img convert -O qcow2");
+    }
+    return {};
+}
+
+std::optional<std::uint64_t> parse_size(std::string_view text) {
+    auto rest = lower(text.substr(text.starts_with('+') ? 1 : 0));
+    if (rest.ends_with("ib")) rest.resize(rest.size() - 2);
+    if (rest.ends_with('b')) rest.pop_back();
+    const auto unit = rest.ends_with('m') ? mib : rest.ends_with('g') ? gib : rest.ends_with('t') ? 1024 * gib : 0;
+    const auto number = unit == 0 ? std::nullopt : parse_number(rest.substr(0, rest.size() - 1));
+    if (!number || *number == 0 || *number > 64 * kib * gib / unit) return std::nullopt;
+    return *number * unit;
+}
+
+}  // namespace imagebake

@@ -1,0 +1,181 @@
+#include "disk/input.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "core/json.h"
+#include "core/process.h"
+#include "host/archive.h"
+#include "host/log.h"
+
+namespace imagebake {
+namespace {
+
+constexpr const char* fetch_again = "fetch it again and compare its checksum";
+
+std::string head_of(const fs::path& path, std::size_t size) {
+    std::error_code error;
+    if (!fs::is_regular_file(path, error)) {
+        throw bad_input(path.string() + (fs::exists(path, error) ? " is not a regular file" : " does not exist"),
+                        "give the path of a disk image");
+    }
+    if (access(path.c_str(), R_OK) != 0) throw bad_input("this user may not read " + path.string());
+    return HostFile(path, O_RDONLY).read_at(0, size);
+}
+
+/// Unpacks the disk, leaving holes where it is zero.
+fs::path unpack(const fs::path& archive, DiskFormat format, const Scratch& scratch) {
+    const log::Step step("Unpack " + archive.filename().string());
+    ArchiveReader reader(archive,
+                         format == DiskFormat::gce ? ArchiveReader::Kind::members : ArchiveReader::Kind::stream);
+    auto member = reader.next();
+    while (format == DiskFormat::gce && member && GuestPath(member->name) != "/disk.raw"_guest) member = reader.next();
+    if (!member) throw bad_input(archive.string() + " holds no disk.raw", "give an image as GCE exports it");
+
+    auto path = scratch.fresh("disk.raw");
+    const HostFile disk(path, O_WRONLY | O_CREAT);
+    const auto total = fs::file_size(archive);
+    const std::string zeros(64 * kib, '\0');
+    const auto length = reader.read(4096 * gib, [&](std::uint64_t offset, std::string_view data) {
+        for (std::size_t at = 0; at < data.size(); at += zeros.size()) {
+            const auto piece = data.substr(at, zeros.size());
+            if (!zeros.starts_with(piece)) disk.write_at(offset + at, piece);
+        }
+        log::progress(reader.position(), total);
+    });
+    disk.resize(std::max(length, member->info.size));
+    return path;
+}
+
+/// Follows backing and data files as qemu will, and refuses those that could be anything on this machine.
+void follow_links(InputDisk& disk, const InputOptions& options) {
+    const auto home = fs::canonical(disk.path).parent_path();
+    const auto admit = [&](const std::string& kind, const std::string& name, const fs::path& start) {
+        if (name.find(':') < name.find('/'))
+            throw bad_input(
+                fmt::format("{} names '{}' as its {} file, which is no plain path", disk.given.string(), name, kind));
+        auto path = start / name;
+        const auto relative = fs::weakly_canonical(path).lexically_relative(home);
+        if (!options.allow_backing && (relative.empty() || *relative.begin() == "..")) {
+            throw bad_input(
+                fmt::format("{} has the {} file {}, outside its own directory", disk.given.string(), kind, name),
+                "if you trust the image, pass --allow-backing; if it is a raw disk, pass --input-format raw");
+        }
+        if (!fs::is_regular_file(path))
+            throw bad_input(fmt::format("the {} file {} of {} is missing", kind, name, disk.given.string()),
+                            "put it back, beside the image");
+        disk.backing.push_back(fs::canonical(path));
+        return path;
+    };
+    auto path = disk.path;
+    for (auto format = disk.format; disk.backing.size() < 32;) {
+        const auto links = read_links(head_of(path, 2 * mib), format, path);
+        if (links.encrypted)
+            throw bad_input(path.string() + " is an encrypted qcow2", "convert it to a plain one first");
+        if (!links.data_file.empty()) {
+            // Versions of qemu differ on where a relative name starts.
+            if (fs::path(links.data_file).is_relative()) admit("data", links.data_file, fs::current_path());
+            admit("data", links.data_file, path.parent_path());
+        }
+        if (links.backing.empty()) return;
+        path = admit("backing", links.backing, path.parent_path());
+        const auto named = parse_disk_format(links.backing_format);
+        // With no format named, qemu would guess among formats whose links are not followed here.
+        format = named.value_or(DiskFormat::qcow2);
+        if (named ? format > DiskFormat::vmdk
+                  : !links.backing_format.empty() || !head_of(path, 4).starts_with("QFI\xfb")) {
+            throw bad_input(disk.given.string() + " does not say that its backing file is qcow2, raw or vmdk",
+                            "record that with: qemu-img rebase -u -b FILE -F FORMAT");
+        }
+    }
+    throw bad_input("the backing files of " + disk.given.string() + " form a loop, or a chain longer than 32");
+}
+
+/// A partition table knows how long the disk should be.
+void refuse_short_raw(const InputDisk& disk) {
+    const auto head = head_of(disk.path, 1024);
+    const auto little_endian = [&](std::size_t offset, std::size_t size) {
+        std::uint64_t value = 0;
+        while (size-- > 0) value = value << 8U | static_cast<unsigned char>(head[offset + size]);
+        return value;
+    };
+    if (head.size() < 1024)
+        throw bad_input(disk.given.string() + " is truncated: it is too short to be a disk", fetch_again);
+    std::uint64_t sectors = 0;
+    if (head.substr(512, 8) == "EFI PART") {
+        sectors = little_endian(512 + 48, 8);  // the last usable one
+    } else if (head.substr(510, 2) == "\x55\xaa") {
+        for (std::size_t entry = 446; entry < 510; entry += 16)
+            sectors = std::max(sectors, little_endian(entry + 8, 4) + little_endian(entry + 12, 4));
+    }
+    if (sectors > disk.size / 512) {
+        throw bad_input(fmt::format("{} is truncated: it holds {}, but its partition table is for {}",
+                                    disk.given.string(), human_size(disk.size), human_size(sectors * 512)),
+                        fetch_again);
+    }
+}
+
+/// qemu reads zeros where a cut qcow2 has lost its clusters, so this is asked outright.
+void refuse_corrupt_qcow2(const InputDisk& disk) {
+    constexpr int only_leaks = 3;
+    const auto result = run({"qemu-img", "check", "-q", "-f", "qcow2", disk.path}, std::chrono::minutes(10));
+    if (result.status == 0 || result.status == only_leaks) return;
+    throw bad_input(fmt::format("{} is a corrupt or truncated qcow2: {}", disk.given.string(),
+                                trim(result.err.substr(0, result.err.find('\n')))),
+                    fetch_again);
+}
+
+}  // namespace
+
+void qemu_img_failed(const std::string& action, const std::string& said) {
+    const auto message = fmt::format("cannot {}: {}", action, replace_all(last_lines(said, 3), "qemu-img: ", ""));
+    if (has(said, "lock") && has(said, "Failed to get"))
+        throw bad_input("cannot " + action + ": a running virtual machine or another program has it open",
+                        "shut that down first, or bake a copy");
+    if (has(said, "No space left") || has(said, "quota") || has(said, "File too large"))
+        throw host_failure(message, "free some space, or write the output to another filesystem");
+    if (has(said, "while reading") || action.starts_with("read"))
+        throw bad_input(message, std::string("the image is corrupt or truncated; ") + fetch_again);
+    throw host_failure(message);
+}
+
+DiskFormat identify_input(const fs::path& path, const InputOptions& options) {
+    const auto head = head_of(path, format_head_size);
+    return options.format && !head.empty() ? *options.format : format_by_content(head, path);
+}
+
+InputDisk open_input(const fs::path& path, const InputOptions& options, const Scratch& scratch) {
+    const auto format = identify_input(path, options);
+    InputDisk disk{path, format, fs::canonical(path), format};
+    if (format == DiskFormat::gce || format == DiskFormat::raw_xz) {
+        disk.path = unpack(path, format, scratch);
+        // Some vendors compress a qcow2. GCE's disk.raw is raw whatever it looks like.
+        const auto inner = format_by_content(head_of(disk.path, format_head_size), path);
+        disk.format = format == DiskFormat::raw_xz && inner == DiskFormat::qcow2 ? inner : DiskFormat::raw;
+    }
+    follow_links(disk, options);
+
+    const auto result = run({"qemu-img", "info", "--output=json", "-f", name_of(disk.format), disk.path});
+    if (result.status != 0) qemu_img_failed("read " + path.string(), result.err);
+    const auto info = parse_json(result.out);
+    disk.size = info.at("virtual-size");
+    disk.allocated = info.value("actual-size", std::uint64_t{0});
+    if (disk.format == DiskFormat::raw) refuse_short_raw(disk);
+    if (disk.format == DiskFormat::qcow2) refuse_corrupt_qcow2(disk);
+    return disk;
+}
+
+fs::path make_overlay(const fs::path& disk, DiskFormat format, std::uint64_t size, const Scratch& scratch) {
+    auto overlay = scratch.fresh("overlay.qcow2");
+    const auto created = run({"qemu-img", "create", "-q", "-f", "qcow2", "-u", "-F", name_of(format), "-b", disk,
+                              overlay, std::to_string(size)});
+    if (created.status != 0)
+        qemu_img_failed("make an overlay in " + scratch.path().parent_path().string(), created.err);
+    // Opening the whole chain takes the locks that a running machine would hold.
+    const auto opened = run({"qemu-img", "map", "--max-length=512", "--output=json", "-f", "qcow2", overlay});
+    if (opened.status != 0) qemu_img_failed("read " + disk.string(), opened.err);
+    return overlay;
+}
+
+}  // namespace imagebake

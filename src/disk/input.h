@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/text.h"
+#include "disk/format.h"
+#include "host/scratch.h"
+
+namespace imagebake {
+
+struct InputOptions {
+    std::optional<DiskFormat> format{};
+    bool allow_backing = false;
+};
+
+/// A disk that is safe to hand to qemu. It is only ever read.
+struct InputDisk {
+    fs::path given;
+    DiskFormat given_format;
+    fs::path path;  // absolute; an unpacked copy if the given file is an archive
+    DiskFormat format;
+    std::uint64_t size = 0;
+    std::uint64_t allocated = 0;
+    std::vector<fs::path> backing{};
+};
+
+/// What the file is, without unpacking it.
+[[nodiscard]] DiskFormat identify_input(const fs::path& path, const InputOptions& options);
+/// Refuses what is damaged, in use by a running machine, or linked to files outside its own directory.
+[[nodiscard]] InputDisk open_input(const fs::path& path, const InputOptions& options, const Scratch& scratch);
+
+/// A qcow2 in the scratch directory that takes every write. `size` may exceed the input's.
+[[nodiscard]] fs::path make_overlay(const fs::path& disk, DiskFormat format, std::uint64_t size,
+                                    const Scratch& scratch);
+
+/// What a failure of qemu-img means.
+[[noreturn]] void qemu_img_failed(const std::string& action, const std::string& said);
+
+}  // namespace imagebake
