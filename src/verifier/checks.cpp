@@ -1,0 +1,306 @@
+#include "verifier/checks.h"
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <array>
+
+#include "core/error.h"
+#include "core/layout.h"
+#include "core/process.h"
+#include "facts/settings.h"
+#include "verifier/firewall.h"
+#include "verifier/kernel.h"
+#include "verifier/nft.h"
+
+namespace imagebake::verifier {
+namespace {
+
+/// This machine, with what more than one check needs read only once.
+class Node {
+public:
+    Node(const GuestReader& reader, const Expectations& wanted, KernelRelease release)
+        : root(reader),
+          expected(wanted),
+          running{std::move(release), false, read_file("/proc/cmdline").value_or(""), "/proc/cmdline"} {}
+
+    const Json& chains() {
+        if (chains_.is_null()) chains_ = list_chains();
+        return chains_;
+    }
+
+    ModuleProof prove(const Kernel& kernel, const ModuleName& name) {
+        auto& index = indexes_.try_emplace(kernel.release, root, kernel.release).first->second;
+        if (!policies_.contains(kernel.entry)) policies_.emplace(kernel.entry, read_module_policy(root, kernel));
+        return index.prove(policies_.at(kernel.entry), name);
+    }
+
+    bool is_in_kernel(const ModuleName& name) {
+        const auto loaded = [](const ModuleName& module) {
+            return fs::exists("/sys/module/" + module.str() + "/initstate");
+        };
+        if (loaded(name)) return true;
+        const auto proof = prove(running, name);
+        return proof.state == ModuleProof::State::built_in ||
+               (!proof.modules.empty() && std::all_of(proof.modules.begin(), proof.modules.end(), loaded));
+    }
+
+    const GuestReader& root;
+    const Expectations& expected;
+    const Kernel running;
+    Strings overrides;
+
+private:
+    Json chains_;
+    std::map<KernelRelease, TextIndex> indexes_;
+    std::map<std::string, ModulePolicy> policies_;
+};
+
+Finding judge_modules(Node& node, const Kernel& kernel, bool is_running, const std::string& fine) {
+    Strings faults;
+    std::set<std::string> remedies;
+    for (const auto& [name, reason] : node.expected.modules) {
+        const auto proof = node.prove(kernel, name);
+        if (proof.holds() || (is_running && node.is_in_kernel(name))) continue;
+        faults.push_back(fmt::format("kernel {}: {} {}: {}", kernel.release.str(), name.str(), proof.detail, reason));
+        const auto package = kernel.release.fill_in(node.expected.module_package);
+        remedies.insert(proof.state == ModuleProof::State::blocked
+                            ? "have the line at " + proof.where + " removed"
+                            : "install or reinstall " + (package.empty() ? "this kernel's package" : package));
+    }
+    return judge(faults, fine, join({remedies.begin(), remedies.end()}, "; "),
+                 is_running ? Outcome::fail : Outcome::warn);
+}
+
+Finding check_modules_present(Node& node) {
+    return judge_modules(node, node.running, true,
+                         count_of(node.expected.modules.size(), "module") + " loaded or ready to load");
+}
+
+Finding check_modules_loaded(Node& node) {
+    Strings faults;
+    Strings names;
+    for (const auto& [name, reason] : node.expected.load) {
+        if (node.is_in_kernel(name)) continue;
+        faults.push_back(name.str() + " is not loaded: " + reason);
+        names.push_back(name.str());
+    }
+    return judge(faults, count_of(node.expected.load.size(), "module") + " loaded",
+                 "run 'modprobe -a " + join(names, " ") + "', and see 'journalctl -b -u systemd-modules-load'");
+}
+
+bool loads(const Node& node, const char* module) {
+    return std::any_of(node.expected.load.begin(), node.expected.load.end(),
+                       [&](const auto& entry) { return entry.what.str() == module; });
+}
+
+Finding check_conntrack_sysctl(Node& node) {
+    if (!loads(node, "nf_conntrack")) return {Outcome::not_applicable, "the profile does not load nf_conntrack"};
+    if (const auto value = read_file("/proc/sys/net/netfilter/nf_conntrack_max"))
+        return {Outcome::pass, "nf_conntrack_max is " + trim(*value)};
+    return {Outcome::fail, "nf_conntrack_max does not exist, so kube-proxy will not start",
+            "run 'modprobe nf_conntrack'"};
+}
+
+Finding check_ipset(Node& node) {
+    if (!loads(node, "ip_set")) return {Outcome::not_applicable, "the profile does not load ip_set"};
+    const int error = ask_ipset_protocol();
+    if (error == 0) return {Outcome::pass, "the kernel answers an ipset query"};
+    if (error == EPERM)
+        return {Outcome::could_not_check, "only root may ask the kernel about ipset", "run this as root"};
+    return {Outcome::fail,
+            "the kernel refuses an ipset query with '" + std::generic_category().message(error) +
+                "', so Calico's Felix will panic",
+            "run 'modprobe ip_set'; if that fails, see modules-present"};
+}
+
+Finding check_sysctls(const Node& node, bool forwarding) {
+    Strings faults;
+    std::size_t count = 0;
+    for (const auto& [sysctl, reason] : node.expected.sysctls) {
+        if (sysctl.key.is_forwarding() != forwarding ||
+            (sysctl.key.path().starts_with("net/ipv6/") && !fs::exists("/proc/sys/net/ipv6")))
+            continue;
+        ++count;
+        for (const auto& key : matching_sysctls(sysctl.key)) {
+            const auto value = read_file("/proc/sys/" + key.path());
+            if (value && same_sysctl_value(*value, sysctl.value)) continue;
+            faults.push_back(fmt::format(
+                "{} {}: {}", key.str(),
+                value ? fmt::format("is {}, not {}", join(words(*value), " "), sysctl.value) : "cannot be read",
+                reason));
+        }
+    }
+    return judge(faults, count_of(count, "setting") + " in force",
+                 fmt::format("run '/usr/lib/systemd/systemd-sysctl {}', and find what changed it", layout::sysctls),
+                 forwarding ? Outcome::fail : Outcome::warn);
+}
+
+Finding check_units_masked(Node& node) {
+    const auto& units = node.expected.masked;
+    if (units.empty()) return {Outcome::not_applicable, "the profile masks nothing"};
+    // A template has no state of its own to ask about.
+    const auto askable = [](const auto& unit) { return replace_all(unit.what, "@.", "@any."); };
+    Strings command{"systemctl", "show", "--property=ActiveState", "--"};
+    append(command, texts(units, askable));
+    const auto shown = run(command);
+    const auto states = words(shown.out);
+    if (shown.status != 0 || states.size() != units.size())
+        throw host_failure("systemctl cannot say what is running: " + last_lines(shown.err, 1));
+
+    Strings faults;
+    Strings remedies;
+    for (std::size_t i = 0; i < units.size(); ++i) {
+        const auto& [name, reason] = units[i];
+        Strings wrong;
+        if (node.root.resolve(GuestPath(layout::units) / name) != "/dev/null"_guest)
+            wrong.emplace_back("is not masked");
+        if (states[i] != "ActiveState=inactive" && states[i] != "ActiveState=failed") wrong.emplace_back("is running");
+        if (!wrong.empty()) remedies.push_back("systemctl mask --now " + name);
+        for (const auto& chain : node.chains()) {
+            const auto table = fmt::format("table {} {}", chain.value("family", ""), chain.value("table", ""));
+            const bool is_its = (name == "firewalld.service" && chain.value("table", "") == "firewalld") ||
+                                (name == "ufw.service" && chain.value("name", "") == "ufw-user-input");
+            if (!is_its || contains(wrong, "has rules in " + table)) continue;
+            wrong.push_back("has rules in " + table);
+            remedies.push_back(name == "ufw.service" ? "ufw disable" : "nft delete " + table);
+        }
+        if (!wrong.empty()) faults.push_back(fmt::format("{} {}: {}", name, join(wrong, " and "), reason));
+    }
+    return judge(faults, count_of(units.size(), "unit") + " masked and idle", "run '" + join(remedies, "; ") + "'");
+}
+
+Finding check_firewall_table(Node& node) {
+    if (node.expected.firewall_mode == "none") {
+        if (config_lines(node.root, GuestPath(layout::mode)).empty())
+            return {Outcome::not_applicable, "the firewall mode is none"};
+        return {Outcome::warn, fmt::format("{} has no effect: this image was baked without a ruleset", layout::mode),
+                "bake it with --firewall audit"};
+    }
+    const auto lock = lock_state();
+    const auto state = FirewallState::read();
+    const auto table = list_our_table();
+    append(node.overrides, state.overrides);
+    const auto restart = fmt::format("run 'systemctl restart {}'", layout::firewall_unit);
+    if (fnv1a(node.root.read(GuestPath(layout::ruleset)).value_or("")) != node.expected.ruleset_fnv1a) {
+        return {Outcome::fail, fmt::format("{} is not as it was baked", layout::ruleset),
+                fmt::format("restore it, and put changes in {}", layout::drop_ins)};
+    }
+    if (!state.active) return {Outcome::fail, fmt::format("{} is not running", layout::firewall_unit), restart};
+    if (!table && state.mode != "none")
+        return {Outcome::fail, "table inet imagebake is not loaded; something has flushed the ruleset", restart};
+    if (table_fingerprint(table.value_or(Json::array())) != state.table) {
+        return {Outcome::fail, "table inet imagebake has drifted: it was changed after it was loaded",
+                fmt::format("{}, and put changes in {}", restart, layout::drop_ins)};
+    }
+    if (!state.errors.empty()) return judge(state.errors, "", "mend or remove that file; it takes effect when written");
+    if (inputs_fingerprint(node.root) != state.inputs) {
+        return {Outcome::warn, "an override has been written but not yet applied",
+                fmt::format("if this lasts, run 'systemctl reload {}'", layout::firewall_unit)};
+    }
+    return {Outcome::pass, (table ? "loaded, mode " + state.mode : "turned off") +
+                               (state.overrides.empty() ? "" : "; overrides: " + join(state.overrides))};
+}
+
+Finding check_foreign_input_drop(Node& node) {
+    Strings faults;
+    for (const auto& chain : node.chains()) {
+        if (chain.value("hook", "") != "input" || chain.value("policy", "") != "drop" ||
+            chain.value("table", "") == "imagebake")
+            continue;
+        faults.push_back(
+            fmt::format("chain {} of table {} {} drops by default, and no accept of ours or of a CNI overrides that",
+                        chain.value("name", ""), chain.value("family", ""), chain.value("table", "")));
+    }
+    return judge(faults, "no other table drops input by default",
+                 "remove that chain, or open the cluster's traffic in it too", Outcome::warn);
+}
+
+Finding check_next_kernel(Node& node) {
+    for (const auto& kernel : find_kernels(node.root)) {
+        if (kernel.is_default)
+            return judge_modules(node, kernel, false, kernel.release.str() + " boots next and has the modules");
+    }
+    throw host_failure("no kernel was found in /boot");
+}
+
+struct Check {
+    std::string_view name;
+    bool only_warns;
+    Finding (*run)(Node&);
+};
+
+constexpr std::array<Check, 10> node_checks{{
+    {check_name::modules_present, false, check_modules_present},
+    {check_name::modules_loaded, false, check_modules_loaded},
+    {check_name::conntrack_sysctl, false, check_conntrack_sysctl},
+    {check_name::ipset, false, check_ipset},
+    {check_name::forwarding, false, [](Node& node) { return check_sysctls(node, true); }},
+    {check_name::sysctls, true, [](Node& node) { return check_sysctls(node, false); }},
+    {check_name::units_masked, false, check_units_masked},
+    {check_name::firewall_table, false, check_firewall_table},
+    {check_name::foreign_input_drop, true, check_foreign_input_drop},
+    {check_name::next_kernel, true, check_next_kernel},
+}};
+
+/// What `attempt` finds, or why it could not look.
+template <typename Attempt>
+Finding guarded(Attempt attempt) {
+    try {
+        return attempt();
+    } catch (const Error& error) {
+        const auto& problem = error.problems()[0];
+        return {Outcome::could_not_check, problem.message,
+                has(problem.message, "Permission denied") ? "run this as root" : problem.hint};
+    } catch (const std::exception& error) {
+        return {Outcome::could_not_check, error.what()};
+    }
+}
+
+void run_node_checks(Node& node, Verdict& verdict) {
+    Strings waived;
+    for (const auto& line : config_lines(node.root, GuestPath(layout::skip)))
+        append(waived, words(line.text.substr(0, line.text.find('#')), " \t,"));
+    for (const auto& check : node_checks) {
+        auto finding = guarded([&] { return check.run(node); });
+        if (check.only_warns && !finding.holds())
+            finding = {Outcome::warn, "could not check: " + finding.detail, finding.remedy};
+        if (std::erase(waived, check.name) > 0) {
+            finding = {Outcome::waived, fmt::format("by {}; it would be {}: {}", layout::skip, name_of(finding.outcome),
+                                                    finding.detail)};
+        }
+        finding.check = check.name;
+        verdict.findings.push_back(finding);
+    }
+    for (const auto& name : waived) {
+        verdict.findings.push_back({Outcome::warn, fmt::format("{} names no check: '{}'", layout::skip, name),
+                                    suggest(name, texts(node_checks, [](const Check& check) { return check.name; })),
+                                    "waivers"});
+    }
+    verdict.overrides = node.overrides;
+}
+
+}  // namespace
+
+int Verdict::exit_status() const {
+    const auto failed = [](const Finding& finding) { return finding.outcome == Outcome::fail; };
+    return std::any_of(findings.begin(), findings.end(), failed) ? 1 : passes() ? 0 : 2;
+}
+
+Verdict verify_node(const GuestReader& root) {
+    utsname system{};
+    uname(&system);
+    Verdict verdict{"", system.release};
+    auto manifest = guarded([&] {
+        const auto expected = Expectations::read(root);
+        verdict.profile = expected.profile;
+        Node node(root, expected, KernelRelease(verdict.kernel));
+        run_node_checks(node, verdict);
+        return Finding{};
+    });
+    manifest.check = "manifest";
+    if (!manifest.holds()) verdict.findings.push_back(manifest);
+    return verdict;
+}
+
+}  // namespace imagebake::verifier

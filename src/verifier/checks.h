@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/finding.h"
+#include "verifier/expectations.h"
+
+namespace imagebake::verifier {
+
+struct Verdict {
+    std::string profile{};
+    std::string kernel{};
+    Findings findings{};
+    Strings overrides{};
+
+    [[nodiscard]] bool passes() const { return failed_checks(findings).empty(); }
+    /// 0 passes, 1 a check failed, 2 a check could not run.
+    [[nodiscard]] int exit_status() const;
+};
+
+/// Runs every check on this machine. It does not throw: what cannot be checked is a finding.
+[[nodiscard]] Verdict verify_node(const GuestReader& root);
+
+}  // namespace imagebake::verifier

@@ -1,0 +1,38 @@
+#include "verifier/expectations.h"
+
+#include "core/error.h"
+#include "core/json.h"
+#include "core/layout.h"
+
+namespace imagebake::verifier {
+
+Expectations Expectations::read(const GuestReader& root) {
+    const auto manifest = parse_json(root.read(GuestPath(layout::manifest), 64 * mib).value_or(""));
+    Expectations expected;
+    try {
+        const auto& profile = manifest.at("profile");
+        const auto& modules = profile.at("modules");
+        expected.profile = manifest.at("name");
+        for (const auto& item : modules.at("load"))
+            expected.load.push_back({ModuleName(item.at("name").get<std::string>()), item.at("reason")});
+        expected.modules = expected.load;
+        for (const auto& item : modules.at("require"))
+            expected.modules.push_back({ModuleName(item.at("name").get<std::string>()), item.at("reason")});
+        if (modules.contains("package")) expected.module_package = modules.at("package").at("name");
+        for (const auto& item : profile.at("sysctls").items()) {
+            expected.sysctls.push_back({{SysctlKey(item.key()), item.value().at("value")}, item.value().at("reason")});
+        }
+        for (const auto& item : profile.at("units").at("mask"))
+            expected.masked.push_back({item.at("name"), item.at("reason")});
+        expected.firewall_mode = profile.at("firewall").at("mode");
+        expected.ruleset_fnv1a = manifest.at("ruleset_fnv1a");
+        if (profile.at("verifier").contains("cilium_settle"))
+            expected.cilium_settle = profile.at("verifier").at("cilium_settle").get<int>();
+    } catch (const Json::exception&) {
+        throw bad_input(std::string(layout::manifest) + " is missing or damaged",
+                        "restore it, or replace this node with a freshly baked one");
+    }
+    return expected;
+}
+
+}  // namespace imagebake::verifier

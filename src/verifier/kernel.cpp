@@ -1,0 +1,70 @@
+#include "verifier/kernel.h"
+
+#include <linux/netfilter/ipset/ip_set.h>
+#include <linux/netfilter/nfnetlink.h>
+#include <linux/netlink.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+
+namespace imagebake::verifier {
+
+TextIndex::TextIndex(const GuestReader& root, KernelRelease release) : root_(root), release_(std::move(release)) {
+    index_.add_dependencies(text_of("modules.dep"));
+    index_.add_built_in(text_of("modules.builtin"), "");
+}
+
+std::string TextIndex::text_of(const char* file) const {
+    return root_.read(release_.module_directory() / file).value_or("");
+}
+
+ModuleProof TextIndex::prove(const ModulePolicy& policy, const ModuleName& name) {
+    // The aliases are most of the text, and are seldom needed.
+    if (!index_.knows(name) && !std::exchange(has_aliases_, true)) {
+        index_.add_aliases(text_of("modules.alias"));
+        index_.add_built_in("", text_of("modules.builtin.modinfo"));
+    }
+    return prove_module(root_, release_, index_, policy, name);
+}
+
+int ask_ipset_protocol() {
+    struct Query {
+        nlmsghdr header;
+        nfgenmsg family;
+        nlattr attribute;
+        std::uint8_t version;
+    };
+    struct Answer {
+        nlmsghdr header;
+        nlmsgerr error;
+    };
+    const Fd link(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_NETFILTER));
+    if (!link) return errno;
+    const timeval patience{5, 0};
+    setsockopt(link.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const Query query{{sizeof(Query), NFNL_SUBSYS_IPSET << 8U | IPSET_CMD_PROTOCOL, NLM_F_REQUEST, 1, 0},
+                      {AF_INET, NFNETLINK_V0, 0},
+                      {sizeof(nlattr) + 1, IPSET_ATTR_PROTOCOL},
+                      IPSET_PROTOCOL};
+    Answer answer{};
+    if (send(link.get(), &query, sizeof query, 0) < 0 || recv(link.get(), &answer, sizeof answer, 0) < 0) return errno;
+    return answer.header.nlmsg_type == NLMSG_ERROR ? -answer.error.error : 0;
+}
+
+std::vector<SysctlKey> matching_sysctls(const SysctlKey& key) {
+    if (!key.is_glob()) return {key};
+    std::vector<fs::path> found{"/proc/sys"};
+    for (const auto& pattern : split(key.path(), '/')) {
+        std::error_code ignored;
+        for (const auto& directory : std::exchange(found, {})) {
+            for (const auto& entry : fs::directory_iterator(directory, ignored)) {
+                if (glob_matches(pattern, entry.path().filename())) found.push_back(entry);
+            }
+        }
+    }
+    std::vector<SysctlKey> keys;
+    keys.reserve(found.size());
+    for (const auto& path : found) keys.emplace_back(path.lexically_relative("/proc/sys").string());
+    return keys;
+}
+
+}  // namespace imagebake::verifier

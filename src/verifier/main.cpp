@@ -1,0 +1,159 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "core/arch.h"
+#include "core/error.h"
+#include "core/layout.h"
+#include "core/local_reader.h"
+#include "core/process.h"
+#include "verifier/audit.h"
+#include "verifier/firewall.h"
+#include "verifier/nft.h"
+#include "verifier/ready.h"
+#include "verifier/report.h"
+
+namespace imagebake::verifier {
+namespace {
+
+constexpr std::string_view usage = R"(usage: imagebake-verify [--json | --npd | --prometheus [FILE]]   run the checks
+       imagebake-verify audit [--json]                          show traffic that matched no rule
+       imagebake-verify ready [--expect-cilium]                 say whether it is safe to reconnect after a reboot
+       imagebake-verify boot | gate | firewall ACTION           for imagebake's own units
+Exit status: 0 pass, 1 fail, 2 could not check. `ready` gives only 0 or 1.
+)";
+
+void write_terminal(const char* device, const std::string& line) {
+    // O_NONBLOCK only for opening: a serial line without a carrier would make that wait.
+    const Fd terminal(open(device, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+    if (!terminal) return;
+    const auto text = "\n" + line + "\n";
+    std::string_view left = text;
+    for (int attempt = 0; attempt < 200 && !left.empty(); ++attempt) {
+        left.remove_prefix(
+            static_cast<std::size_t>(std::max<ssize_t>(write(terminal.get(), left.data(), left.size()), 0)));
+        if (!left.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+}
+
+Verdict verify_and_record(const GuestReader& root) {
+    auto verdict = verify_node(root);
+    fmt::print("{}\n", summary_line(verdict));
+    auto findings = verdict.findings;
+    std::erase_if(findings, [](const Finding& finding) { return finding.holds(); });
+    fmt::print("{}", findings_text(findings));
+    (void)std::fflush(stdout);
+    const auto lock = lock_state();
+    write_file(fs::path(layout::state) / "status.json", dump(status_document(verdict)));
+    return verdict;
+}
+
+int boot(const GuestReader& root) {
+    const auto verdict = verify_and_record(root);
+    write_terminal("/dev/console", summary_line(verdict));
+    if (trim(read_file("/sys/class/dmi/id/product_serial").value_or("")) == layout::boot_test_serial) {
+        // More than once, since a message of the kernel's can land in the middle.
+        const auto report = std::string(layout::report_mark) +
+                            status_document(verdict).dump(-1, ' ', true, Json::error_handler_t::replace);
+        for (int copy = 0; copy < 3; ++copy) {
+            write_terminal(host_arch == Arch::x86_64 ? "/dev/ttyS0" : "/dev/ttyAMA0", report);
+            std::this_thread::sleep_for(std::chrono::seconds(1));
+        }
+    }
+    return verdict.exit_status();
+}
+
+int check(const GuestReader& root, const Strings& arguments) {
+    const auto verdict = verify_node(root);
+    const auto style = arguments.empty() ? "" : arguments[0];
+    if (style.empty()) fmt::print("{}{}\n", findings_text(verdict.findings), summary_line(verdict));
+    if (style == "--json") fmt::print("{}", dump(status_document(verdict)));
+    if (style == "--npd") fmt::print("{}\n", problem_detector_line(verdict));
+    if (style == "--prometheus" && arguments.size() == 1) fmt::print("{}", prometheus_text(verdict));
+    if (style == "--prometheus" && arguments.size() == 2) write_file(arguments[1], prometheus_text(verdict));
+    return verdict.exit_status();
+}
+
+int audit(bool as_json) {
+    const auto table = list_our_table();
+    if (!table)
+        throw host_failure("table inet imagebake is not loaded, so nothing is recorded", "see 'imagebake-verify'");
+    const auto record = Audit::of(*table);
+    fmt::print("{}", as_json ? dump(record.document()) : record.text());
+    return 0;
+}
+
+int ready(const GuestReader& root, bool expect_cilium) {
+    const auto verdict = verify_node(root);
+    std::string obstacle = verdict.passes() ? "" : problem_detector_line(verdict);
+    try {
+        constexpr int usual_settle = 60;
+        const auto settle = Expectations::read(root).cilium_settle;
+        const auto cilium =
+            settle || expect_cilium ? why_cilium_is_not_ready(root, settle.value_or(usual_settle), expect_cilium) : "";
+        if (obstacle.empty()) obstacle = cilium;
+    } catch (const std::exception& error) {
+        if (obstacle.empty()) obstacle = trim(error.what());
+    }
+    fmt::print("{}\n", obstacle.empty() ? "ready" : "not ready: " + obstacle);
+    return obstacle.empty() ? 0 : 1;
+}
+
+bool load_and_tell(const GuestReader& root) {
+    const auto state = load_firewall(root, Expectations::read(root));
+    for (const auto& error : state.errors) fmt::print(stderr, "{}", describe({error}));
+    return state.errors.empty();
+}
+
+/// systemd does not watch while this runs, so it goes on until the files have been still for a moment.
+int follow(const GuestReader& root) {
+    const auto snapshot = [&] { return inputs_fingerprint(root) + root.read(GuestPath(layout::skip)).value_or(""); };
+    for (std::string seen; seen != snapshot();) {
+        seen = snapshot();
+        const auto state = FirewallState::read();
+        if (state.active && state.inputs != inputs_fingerprint(root)) load_and_tell(root);
+        run({"systemctl", "--no-block", "restart", std::string(layout::verifier_unit)});
+        std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    }
+    return 0;
+}
+
+int dispatch(const Strings& arguments) {
+    const LocalReader root;
+    const auto line = join(arguments, " ");
+    if (line.empty() || line == "--json" || line == "--npd" ||
+        (arguments[0] == "--prometheus" && arguments.size() <= 2))
+        return check(root, arguments);
+    if (line == "audit" || line == "audit --json") return audit(arguments.size() == 2);
+    if (line == "ready" || line == "ready --expect-cilium") return ready(root, arguments.size() == 2);
+    if (line == "boot") return boot(root);
+    if (line == "gate") return verify_and_record(root).exit_status();
+    if (line == "firewall follow") return follow(root);
+    // A broken drop-in must not fail the start: a failed unit could not be reloaded once it is mended.
+    if (line == "firewall start" || line == "firewall reload")
+        return load_and_tell(root) || line == "firewall start" ? 0 : 1;
+    if (line == "firewall stop") {
+        stop_firewall();
+        return 0;
+    }
+    const bool asked = line == "--help" || line == "-h" || line == "--version";
+    fmt::print(asked ? stdout : stderr, "{}", line == "--version" ? "imagebake-verify " IMAGEBAKE_VERSION "\n" : usage);
+    return asked ? 0 : 2;
+}
+
+}  // namespace
+}  // namespace imagebake::verifier
+
+int main(int argc, char** argv) {
+    umask(022);
+    try {
+        return imagebake::verifier::dispatch({argv + 1, argv + argc});
+    } catch (const std::exception& error) {
+        (void)std::fprintf(stderr, "imagebake-verify: %s\n", imagebake::trim(error.what()).c_str());
+        return 2;
+    }
+}
