@@ -67,7 +67,11 @@ public:
                               path.has_parent_path() ? path.parent_path() : ".", !shipped};
         const auto text = read_named_file(path, "the profile", 4 * mib);
         auto layer = parse_layer(parse_yaml(text, path, problems_), from, problems_);
-        for (auto& network : layer.own.firewall.networks) network.second.is_default = from.name == "base" && shipped;
+        // A shipped network that spans all private addresses, or the internet, is a guess at the user's. A cloud's own
+        // ranges are facts.
+        const auto is_guess = [](const Cidr& range) { return range.covers(Cidr::parse("10.0.0.0/8").value()); };
+        for (auto& [name, network] : layer.own.firewall.networks)
+            network.is_default = shipped && std::any_of(network.ranges.begin(), network.ranges.end(), is_guess);
         return layer;
     }
 

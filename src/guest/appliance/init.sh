@@ -3,7 +3,7 @@
 # helper.sh does what the disk at hand turns out to need.
 echo "Starting /init"
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
-[ -d /proc ] && [ -d /sys ] && [ -d /run ] && [ -d /tmp ] || mkdir -p /proc /sys /run /tmp
+for directory in /proc /sys /run /tmp; do [ -d $directory ] || mkdir $directory; done
 mount --no-mtab --all --fstab /etc/fstab.lean
 mkdir -p /dev/disk/by-path /sysroot/guest /sysroot/work
 

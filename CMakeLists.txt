@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(imagebake VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Edits cloud disk images offline so that they work as Kubernetes nodes")
+
+option(IMAGEBAKE_WERROR "Treat warnings as errors" OFF)
+option(IMAGEBAKE_TESTS "Build the tests" ON)
+option(IMAGEBAKE_VERIFIERS "Build the verifier for each architecture that has a compiler here" ON)
+option(IMAGEBAKE_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+include(cmake/Compiler.cmake)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
+    libguestfs libkmod libsolvext libsolv libarchive libselinux libcurl libcrypto rpm sqlite3 yaml-cpp)
+find_package(spdlog REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+
+# The build tree is laid out as an installation is, so the program finds its data the same way in both.
+set(data_directory ${PROJECT_BINARY_DIR}/share/imagebake)
+file(MAKE_DIRECTORY ${data_directory}/verifier)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/profiles ${data_directory}/profiles SYMBOLIC)
+
+add_subdirectory(src)
+if(IMAGEBAKE_TESTS)
+    add_subdirectory(tests)
+endif()
+include(cmake/Install.cmake)

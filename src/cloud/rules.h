@@ -1,0 +1,37 @@
+#pragma once
+
+#include "cloud/terraform.h"
+
+namespace imagebake {
+
+/// One rule of any cloud's firewall.
+struct CloudRule {
+    std::string name{};
+    bool inbound = true;
+    bool allows = true;
+    int priority = 0;                   // the lowest wins, and among equals a deny
+    std::vector<Protocol> protocols{};  // none: all
+    Ports ports{};                      // none: all
+    std::vector<Cidr> peer_ranges{};
+    Strings peer_groups{};             // security groups, tags, service accounts and prefix lists
+    Strings targets{};                 // the groups whose members it applies to; none: every machine
+    std::vector<Cidr> local_ranges{};  // it applies only to members with such an address; none: to all
+    std::string network{};
+    std::string doubt{};  // why it may not do all that it seems to
+};
+
+struct CloudRules {
+    Cloud cloud = Cloud::aws;
+    std::vector<CloudRule> rules{};
+    std::map<std::string, std::string> group_ids{};  // by name, and by id
+    bool lists_outbound = false;
+};
+
+/// Reads what `aws ec2 describe-security-groups`, `gcloud compute firewall-rules list --format=json` or
+/// `ibmcloud is security-group-rules --output JSON` print. Several outputs may follow each other. `name` is for
+/// messages.
+[[nodiscard]] CloudRules parse_cloud_rules(std::string_view text, const std::string& name);
+
+[[nodiscard]] std::string ibm_protocol_name(Protocol protocol);
+
+}  // namespace imagebake
