@@ -51,6 +51,12 @@ public:
     [[nodiscard]] std::vector<GuestPath> list_drop_ins(std::string_view name, std::string_view suffix = ".conf") const;
 
 protected:
+    /// For a reader that is a view of another.
+    static std::string bytes_of(const GuestReader& other, const GuestPath& file, std::uint64_t offset,
+                                std::size_t count) {
+        return other.bytes(file, offset, count);
+    }
+
     // These get paths that have no link before their last component.
     [[nodiscard]] virtual std::optional<FileInfo> info(const GuestPath& path) const = 0;
     [[nodiscard]] virtual std::string target(const GuestPath& link) const = 0;

@@ -22,8 +22,6 @@ struct Plan {
     std::vector<GuestPath> owned;  // what has been or will be written by imagebake
     std::vector<Problem> warnings;
     std::vector<Problem> unknown;  // see Wishes
-
-    [[nodiscard]] bool is_empty() const { return requests.empty() && steps.empty() && hooks.empty(); }
 };
 
 /// The steps from `tree` to `wishes`, the manifest's included, and the hooks that have not run. No I/O.

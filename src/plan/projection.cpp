@@ -29,7 +29,8 @@ std::string Projection::target(const GuestPath& link) const {
 }
 
 std::string Projection::bytes(const GuestPath& file, std::uint64_t offset, std::size_t count) const {
-    const auto all = written_.contains(file) ? written_.at(file)->content.bytes() : guest_.read(file).value_or("");
+    if (!written_.contains(file)) return bytes_of(guest_, file, offset, count);
+    const auto all = written_.at(file)->content.bytes();
     return all.substr(std::min<std::size_t>(offset, all.size()), count);
 }
 

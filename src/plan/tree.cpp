@@ -1,6 +1,7 @@
 #include "plan/tree.h"
 
 #include "core/layout.h"
+#include "plan/projection.h"
 
 namespace imagebake {
 
@@ -13,8 +14,20 @@ const GuestPath& Tree::place_of(const Wish& wish) const {
     return (wish.entry.type == FileType::directory ? followed : unfollowed).at(wish.entry.path);
 }
 
-Tree observe(const GuestReader& guest, const std::vector<Wish>& wishes, const std::optional<Manifest>& manifest) {
+Tree observe(const GuestReader& image, const std::vector<Wish>& wishes, const std::optional<Manifest>& manifest) {
     Tree tree;
+    // No path leads through a link that an earlier bake made: this one may take it away, or point it elsewhere.
+    std::vector<Step> own_links;
+    for (std::size_t i = 0; manifest && i < manifest->files.size(); ++i) {
+        const auto& file = manifest->files[i];
+        if (file.entry.type != FileType::link || file.origin == Manifest::Origin::found) continue;
+        const auto link = read_entry(image, file.entry.path, 0);
+        if (!link || link->type != FileType::link) continue;
+        own_links.push_back({link, std::nullopt, ""});
+        tree.entries.emplace(link->path, *link);
+    }
+    const Projection guest(image, own_links);
+
     std::set<GuestPath> seen;
     std::uint64_t kept = 0;
     const auto look = [&](const GuestPath& path, bool follow) {
@@ -37,7 +50,7 @@ Tree observe(const GuestReader& guest, const std::vector<Wish>& wishes, const st
     for (const auto& file : manifest->files) {
         look(file.entry.path, false);
         const auto& real = tree.unfollowed.at(file.entry.path);
-        if (file.entry.type == FileType::directory) tree.children[real] = guest.list(real);
+        if (file.entry.type == FileType::directory) tree.children[real] = image.list(real);
     }
     return tree;
 }

@@ -15,7 +15,7 @@ struct Tree {
     [[nodiscard]] const GuestPath& place_of(const Wish& wish) const;
 };
 
-[[nodiscard]] Tree observe(const GuestReader& guest, const std::vector<Wish>& wishes,
+[[nodiscard]] Tree observe(const GuestReader& image, const std::vector<Wish>& wishes,
                            const std::optional<Manifest>& manifest);
 
 }  // namespace imagebake

@@ -282,11 +282,6 @@ void run_node_checks(Node& node, Verdict& verdict) {
 
 }  // namespace
 
-int Verdict::exit_status() const {
-    const auto failed = [](const Finding& finding) { return finding.outcome == Outcome::fail; };
-    return std::any_of(findings.begin(), findings.end(), failed) ? 1 : passes() ? 0 : 2;
-}
-
 Verdict verify_node(const GuestReader& root) {
     utsname system{};
     uname(&system);

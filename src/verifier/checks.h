@@ -13,7 +13,10 @@ struct Verdict {
 
     [[nodiscard]] bool passes() const { return failed_checks(findings).empty(); }
     /// 0 passes, 1 a check failed, 2 a check could not run.
-    [[nodiscard]] int exit_status() const;
+    [[nodiscard]] int exit_status() const {
+        const auto failed = [](const Finding& finding) { return finding.outcome == Outcome::fail; };
+        return std::any_of(findings.begin(), findings.end(), failed) ? 1 : passes() ? 0 : 2;
+    }
 };
 
 /// Runs every check on this machine. It does not throw: what cannot be checked is a finding.
