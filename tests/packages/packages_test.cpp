@@ -1,0 +1,132 @@
+#include "packages/catalogue.h"
+#include "packages/http.h"
+#include "packages/lock.h"
+#include "packages/openpgp.h"
+#include "packages/repository.h"
+#include "support/testing.h"
+
+namespace imagebake {
+namespace {
+
+std::string stanza(const std::string& name, const std::string& version, const std::string& more = "") {
+    return fmt::format("Package: {}\nVersion: {}\nArchitecture: amd64\n{}\n", name, version, more);
+}
+
+}  // namespace
+
+TEST_CASE("the solver takes no weak dependency, no needless upgrade and no kernel") {
+    Desk desk;
+    const std::string installed = "Status: install ok installed\n";
+    Catalogue catalogue(
+        {PackageFormat::deb, Arch::x86_64,
+         desk.write("status", stanza("lib", "1", installed) + stanza("linux-image-6.8", "1", installed) +
+                                  stanza("gone", "1", "Status: deinstall ok config-files\n") +
+                                  stanza("half", "1", "Status: install reinstreq half-installed\n"))});
+    catalogue.add_index(
+        0,
+        desk.write("Packages", stanza("lib", "2") + stanza("tool", "1", "Depends: lib\nRecommends: gone\n") +
+                                   stanza("tool", "2", "Depends: lib (>= 2)\n") + stanza("gone", "1") +
+                                   stanza("new", "1", "Depends: lib (>= 2)\n") + stanza("linux-image-6.9", "1") +
+                                   stanza("banned", "1") + stanza("extra-6.9", "1", "Depends: linux-image-6.9\n")),
+        {0, {"ban*"}});
+    const auto solve = [&](const std::string& name) {
+        const auto solution = catalogue.solve({{name}});
+        return solution.wants_kernel
+                   ? "kernel"
+                   : join(texts(solution.install, [](const Offer& offer) { return offer.package.str(); })) +
+                         join(solution.problems);
+    };
+    CHECK(catalogue.installed().size() == 2);
+    CHECK(solve("tool") == "tool-1.amd64");
+    CHECK(solve("new") == "lib-2.amd64, new-1.amd64");
+    CHECK(solve("extra-6.9") == "kernel");
+    CHECK(solve("linux-image-6.9") == "kernel");
+    CHECK(solve("banned") == "nothing offers banned");
+}
+
+TEST_CASE("dnf's configuration") {
+    MemoryGuest guest;
+    guest.file("/etc/dnf/dnf.conf", "[main]\nexclude=a*\n");
+    guest.file("/etc/dnf/vars/contentdir", "pub/rocky\n");
+    guest.file("/etc/yum.repos.d/r.repo",
+               "[baseos]\nbaseurl=https://a/$contentdir/${releasever}/$basearch/$releasever_minor\n  "
+               "https://b/?x=$unknown\nexclude=kernel*, z\nrepo_gpgcheck=True\n"
+               "[off]\nenabled=0\nbaseurl=https://c\n[meta]\nmetalink=https://m?repo=x&arch=$arch\n");
+    const auto all = read_dnf_repositories(guest, {{"VERSION_ID", "10.1"}}, Arch::aarch64).enabled;
+    REQUIRE(all.size() == 2);
+    CHECK(all[0].urls == Strings{"https://a/pub/rocky/10/aarch64/1", "https://b/?x=$unknown"});
+    CHECK(all[0].rules.exclude == Strings{"a*", "kernel*", "z"});
+    CHECK((all[0].signed_metadata && !all[1].signed_metadata));
+    CHECK(all[1].mirror_list == "https://m?repo=x&arch=aarch64");
+
+    const auto list = parse_mirror_list(
+        R"(<metalink><hash type="sha256">ab</hash><url protocol="rsync">rsync://r</url><url>file:///etc/</url>
+                                           <url protocol="https">https://m/os/repodata/repomd.xml</url></metalink>)");
+    CHECK((list.urls == Strings{"https://m/os/"} && list.index_hashes == Strings{"ab"}));
+    CHECK(parse_mirror_list("# a comment\nhttp://a/\tpriority:1\nfile:///etc\n").urls == Strings{"http://a/"});
+}
+
+TEST_CASE("apt's sources, in both formats") {
+    MemoryGuest guest;
+    guest.file("/etc/apt/trusted.gpg.d/all.gpg",
+               "\xc6\x02\x04"
+               "A");
+    guest.file("/keys/own.gpg",
+               "\xc6\x02\x04"
+               "B");
+    guest.file("/etc/apt/sources.list",
+               "deb [arch=amd64 signed-by=/keys/own.gpg] http://a noble main universe # note\ndeb-src http://a noble "
+               "main\ndeb [arch=arm64] http://ports noble main\n");
+    guest.file("/etc/apt/sources.list.d/b.sources",
+               "Types: deb deb-src\nURIs: mirror+file:///etc/list\nSuites: one two\nComponents: main\n\nTypes: "
+               "deb\nEnabled: no\nURIs: http://c\nSuites: x\n");
+    const auto all = read_apt_sources(guest, Arch::x86_64).enabled;
+    REQUIRE(all.size() == 3);
+    CHECK((all[0].components == Strings{"main", "universe"} && all[0].keys == Strings{"\xc6\x02\x04"
+                                                                                      "B"}));
+    CHECK((all[2].suite == "two" && all[2].mirror_list == "file:///etc/list" &&
+           all[2].keys == Strings{"\xc6\x02\x04"
+                                  "A"}));
+}
+
+TEST_CASE("keys are kept apart") {
+    CHECK(split_keys("\xc6\x02\x06"
+                     "A\xcd\x01u\x98\x02\x04"
+                     "B") == Strings{"\xc6\x02\x06"
+                                     "A\xcd\x01u",
+                                     "\x98\x02\x04"
+                                     "B"});
+    CHECK(split_keys("text\n-----BEGIN PGP PUBLIC KEY BLOCK-----\nVersion: 1\n\nxgIEQQ==\n=abcd\n-----END PGP PUBLIC "
+                     "KEY BLOCK-----\n") == Strings{"\xc6\x02\x04"
+                                                    "A"});
+    CHECK(split_keys("\xc6\xff\xff\xff\xff\xff").empty());
+}
+
+TEST_CASE("link-local addresses are known by their spelling, with no connection made") {
+    for (const auto* host : {"169.254.169.254", "169.254.0.1:80", "0xa9fea9fe", "2852039166", "0251.0376.1.1",
+                             "169.254.169.254.", "[fe80::1]", "[::ffff:169.254.169.254]", "[fd00:ec2::254]",
+                             "METADATA.google.internal", "good.example@169.254.1.1"}) {
+        INFO(host);
+        CHECK(Url::parse(fmt::format("http://{}/x", host)).value().is_link_local());
+    }
+    for (const auto* host : {"169.253.0.1", "10.0.0.1", "[fd00::1]", "mirror.example"})
+        CHECK_FALSE(Url::parse(fmt::format("http://{}/", host)).value().is_link_local());
+}
+
+TEST_CASE("a URL is shown without its secrets") {
+    CHECK(shown_url("https://user:p%40ss@host/a?token=1") == "https://host/a");
+    CHECK(Url::parse("https://user:p%40ss@host/a").value().credentials == "user:p@ss");
+    CHECK(url_under("https://host/a?token=1", "b/c+d.rpm") == "https://host/a/b/c%2Bd.rpm?token=1");
+}
+
+TEST_CASE("a lock file") {
+    const Lock lock{{{{"b", "1:2-3", "x86_64"}, "b.rpm", std::string(64, 'a')},
+                     {{"a", "1", "noarch"}, "a.rpm", std::string(64, 'b')}}};
+    CHECK(Lock::parse(lock.text(), "lock").text() == lock.text());
+    CHECK(Lock::parse(lock.text(), "lock").pins[1].package.version == "1:2-3");
+    CHECK_HAS(error_of([&] { return Lock::parse(replace_all(lock.text(), "aaaa", "../"), "lock"); }),
+              "not 64 hex digits");
+    CHECK_HAS(error_of([] { return Lock::read("/no/such/lock"); }), "exit 2");
+}
+
+}  // namespace imagebake
