@@ -24,7 +24,7 @@ pack() {
     {
         printf 'Name: %s\nVersion: %s\nRelease: %s\n' "$name" "${version%%-*}" "${release//-/.}"
         printf 'Summary: Stand-in for the EL10 package\nLicense: as in Debian\n'
-        sed '0,/^%[a-z]/s//%description\nStand-in.\n&/; $a\\' | tee "$work/relations"
+        sed '0,/^%[a-z]/s//%description\nStand-in.\n&/' | tee "$work/relations"
         grep -q '^%description' "$work/relations" || printf '%%description\nStand-in.\n'
         echo %files
         (cd "$payload" && find . -mindepth 1 \( ! -type d -o -path './usr/lib/modules/*' \) -printf '%y "/%P"\n') |

@@ -1,0 +1,72 @@
+name: Bake images
+on:
+  workflow_call:
+    inputs:
+      images:
+        description: Names in the catalogue, as a JSON list
+        type: string
+        default: '["rocky10", "alma10", "ubuntu24"]'
+      architectures:
+        description: A JSON list
+        type: string
+        default: '["x86_64", "aarch64"]'
+      components:
+        description: A JSON list, each item of which is one value for --with
+        type: string
+        default: '["calico-bgp"]'
+      profile:
+        description: A shipped profile, or a file of the calling repository
+        type: string
+        default: ""
+      catalogue:
+        description: A catalogue in the calling repository, instead of imagebake's
+        type: string
+        default: ""
+      imagebake-repository:
+        description: OWNER/NAME of imagebake's source; by default the calling repository
+        type: string
+        default: ""
+      imagebake-ref:
+        description: Its branch, tag or commit
+        type: string
+        default: ""
+permissions:
+  contents: read
+
+jobs:
+  bake:
+    name: ${{ matrix.image }} ${{ matrix.architecture }} ${{ matrix.components }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        image: ${{ fromJSON(inputs.images) }}
+        architecture: ${{ fromJSON(inputs.architectures) }}
+        components: ${{ fromJSON(inputs.components) }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/checkout@v4
+        with:
+          repository: ${{ inputs.imagebake-repository || github.repository }}
+          ref: ${{ inputs.imagebake-ref }}
+          path: .imagebake
+      - name: Install imagebake
+        run: |
+          .imagebake/scripts/install
+          sudo apt-get install --yes --no-install-recommends qemu-system-arm qemu-efi-aarch64
+          sudo setfacl -m "u:$USER:rw" /dev/kvm || echo "no KVM here; guests are emulated"
+      - name: Fetch, bake and boot-test
+        env:
+          IMAGE: ${{ matrix.image }}
+          ARCHITECTURE: ${{ matrix.architecture }}
+          COMPONENTS: ${{ matrix.components }}
+          PROFILE: ${{ inputs.profile }}
+          IMAGEBAKE_CATALOGUE: ${{ inputs.catalogue }}
+        run: .imagebake/hooks/ci/bake "$IMAGE" "$ARCHITECTURE" "$COMPONENTS" baked --compress ${PROFILE:+--profile "$PROFILE"}
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: ${{ matrix.image }}-${{ matrix.architecture }}-${{ matrix.components }}
+          path: baked
+          compression-level: 0
