@@ -1,0 +1,118 @@
+import fcntl
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from harness import disks
+from harness.host import BUILD, fingerprint, ingredient, run, standin
+from harness.packages import el_repo
+from harness.product import USER, Product
+
+
+def pytest_configure(config):
+    """One directory for the whole run and all of its workers, with the program installed in it."""
+    os.umask(0o022)
+    if hasattr(config, "workerinput"):
+        return
+    if os.geteuid() != 0:
+        raise pytest.UsageError("these tests mount disks and make network namespaces: run them with scripts/test")
+    top = Path(tempfile.mkdtemp(prefix="imagebake-tests-", dir="/var/tmp"))
+    top.chmod(0o755)
+    config.add_cleanup(lambda: shutil.rmtree(top))
+    os.environ["IMAGEBAKE_TEST_DIRECTORY"] = str(top)
+    run("cmake", "--install", BUILD, "--prefix", top / "prefix")
+    (top / "cache/imagebake/appliance").mkdir(parents=True)
+    run("chown", "-R", USER.pw_name, top / "cache")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"a skipped test fails in CI: {report.longrepr}"
+
+
+@pytest.fixture(scope="session")
+def top():
+    return Path(os.environ["IMAGEBAKE_TEST_DIRECTORY"])
+
+
+@pytest.fixture
+def imagebake(top):
+    with tempfile.TemporaryDirectory(dir=top) as directory:
+        Path(directory).chmod(0o755)
+        yield Product(top / "prefix", top / "cache", Path(directory))
+
+
+@pytest.fixture
+def here(imagebake):
+    return imagebake.directory
+
+
+def rhel_case(product):
+    def edit(root):
+        (root / "etc/machine-id").write_text("uninitialized\n")
+
+    product.write("node.yaml", """
+        components: [control-plane, calico-bgp]
+        firewall: {mode: enforce}
+        verifier: {gate: [kubelet.service]}
+        files:
+          - path: /etc/systemd/system/kubelet.service
+            content: "[Service]\\nExecStart=/bin/sleep infinity\\n[Install]\\nWantedBy=multi-user.target\\n"
+        units: {enable: [kubelet]}""")
+    image = disks.variant(standin("rhel10-ami"), product.directory / "rhel.raw", edit)
+    return image, ["--profile", "node.yaml", "--packages", el_repo()]
+
+
+def rocky_case(product):
+    product.write("node.yaml", """
+        files:
+          - path: /etc/systemd/system/needy.service
+            content: |
+              [Unit]
+              Wants=firewalld.service
+              [Service]
+              ExecStart=/bin/true
+              [Install]
+              WantedBy=multi-user.target
+        units: {enable: [needy]}""")
+    base = disks.variant(standin("rocky10-gce"), product.directory / "base", lambda root: (root / "etc/machine-id").unlink())
+    run("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", base.name, product.directory / "rocky.qcow2")
+    return product.directory / "rocky.qcow2", ["--profile", "node.yaml"]
+
+
+def ubuntu_case(product):
+    product.write("node.yaml", "packages: [irqbalance]")
+    return standin("ubuntu24"), ["--profile", "node.yaml", "--packages", ingredient("deb-root") / "debs",
+                                 "--with", "ovn-kubernetes,ipsec", "--firewall", "enforce"]
+
+
+@pytest.fixture(scope="session")
+def baked(top):
+    """Bakes each stand-in once in a run, whichever worker asks first."""
+    def bake(name):
+        directory = top / name
+        directory.mkdir(exist_ok=True)
+        product = Product(top / "prefix", top / "cache", directory)
+        with open(top / f"{name}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (directory / "case.json").exists():
+                image, arguments = {"rhel": rhel_case, "rocky": rocky_case, "ubuntu": ubuntu_case}[name](product)
+                inputs = [image, *directory.glob("base")]
+                before = [fingerprint(path) for path in inputs]
+                plan = product.json("plan", image, *arguments)
+                result = product("apply", image, *arguments, "-o", "baked.qcow2", "--report", "report.json",
+                                 "--sbom", "sbom.json")
+                case = {"input": str(image), "arguments": list(map(str, arguments)), "plan": plan,
+                        "stdout": result.stdout, "stderr": result.stderr, "before": before,
+                        "after": [fingerprint(path) for path in inputs]}
+                (directory / "case.json").write_text(json.dumps(case))
+        return SimpleNamespace(**json.loads((directory / "case.json").read_text()), product=product,
+                               image=directory / "baked.qcow2", sbom=json.loads((directory / "sbom.json").read_text()),
+                               report=json.loads((directory / "report.json").read_text()))
+    return bake

@@ -1,0 +1,73 @@
+"""This machine: the checkout, the stand-ins, and running programs."""
+import functools
+import hashlib
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[3]
+BUILD = CHECKOUT / "build/default"
+TOOLS = Path(os.environ.get("IMAGEBAKE_TEST_TOOLS", "/var/cache/imagebake-tools")) / "bin"
+ACCEL = os.environ.get("IMAGEBAKE_ACCEL", "tcg")
+
+
+def run(*command, check=True, timeout=600, **options):
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, errors="replace",
+                            timeout=timeout, **options)
+    assert not check or result.returncode == 0, f"{command}:\n{result.stdout[-4000:]}\n{result.stderr[-4000:]}"
+    return result
+
+
+@functools.cache
+def ingredient(name, arch="x86_64"):
+    return Path(run(CHECKOUT / "images/build", name, arch, timeout=3600).stdout.strip())
+
+
+def standin(name, arch="x86_64"):
+    return next(ingredient(name, arch).glob("disk.*"))
+
+
+def kernel_release(arch="x86_64"):
+    return next((ingredient("el-root", arch) / "root/usr/lib/modules").iterdir()).name
+
+
+def tool(name):
+    """A program that Debian does not package."""
+    path = TOOLS / name if (TOOLS / name).exists() else shutil.which(name)
+    if not path:
+        pytest.skip(f"{name} is not installed: scripts/setup gets it from conda-forge once micromamba is in PATH")
+    return path
+
+
+def sha256(path):
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(path):
+    """Like a hash of the file, but quick on a sparse one."""
+    digest = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:
+        end = 0
+        while True:
+            try:
+                start = file.seek(end, os.SEEK_DATA)
+            except OSError:
+                return digest.hexdigest(), os.path.getsize(path)
+            end = file.seek(start, os.SEEK_HOLE)
+            digest.update(str(start).encode())
+            for offset in range(start, end, 1 << 22):
+                digest.update(os.pread(file.fileno(), min(1 << 22, end - offset), offset))
+
+
+def eventually(attempt, seconds=90, pause=0.5):
+    """The first true value of `attempt()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := attempt()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(pause)
+    return value

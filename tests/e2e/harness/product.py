@@ -1,0 +1,52 @@
+"""The installed program, run as a user who is not root."""
+import json
+import os
+import pwd
+import subprocess
+
+from .host import ACCEL, run
+
+USER = pwd.getpwnam("nobody")
+
+
+class Product:
+    def __init__(self, prefix, cache, directory):
+        self.program = prefix / "bin/imagebake"
+        self.directory = directory
+        self.scratch = directory / "tmp"
+        self.scratch.mkdir(exist_ok=True)
+        for path in (directory, self.scratch):
+            os.chown(path, USER.pw_uid, USER.pw_gid)
+        self.environment = {"PATH": "/usr/bin:/bin", "XDG_CACHE_HOME": str(cache), "TMPDIR": str(self.scratch),
+                            "IMAGEBAKE_ACCEL": ACCEL}
+
+    def as_user(self, env=None):
+        return {"cwd": self.directory, "env": self.environment | (env or {}), "user": USER.pw_uid,
+                "group": USER.pw_gid, "extra_groups": []}
+
+    def __call__(self, *arguments, status=0, env=None, timeout=900):
+        result = run(self.program, *arguments, check=False, timeout=timeout, **self.as_user(env))
+        assert result.returncode == status, f"exit {result.returncode}:\n{result.stdout[-3000:]}\n{result.stderr}"
+        return result
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def start(self, *arguments, env=None):
+        return subprocess.Popen([self.program, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                                text=True, **self.as_user(env))
+
+    def refuses(self, image, *arguments, status, env=None):
+        """Bakes, expecting failure and nothing left behind, and returns the message."""
+        before = set(self.directory.iterdir())
+        result = self("apply", image, "-o", "refused.qcow2", *arguments, status=status, env=env)
+        assert set(self.directory.iterdir()) == before
+        assert not list(self.scratch.iterdir())
+        return result.stderr
+
+    def write(self, name, text, mode=0o644):
+        path = self.directory / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        path.chmod(mode)
+        return path

@@ -1,0 +1,42 @@
+"""A repository on loopback that can misbehave."""
+import functools
+import http.server
+import ssl
+import threading
+
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((self.path, self.headers.get("Authorization")))
+        if not (self.server.fault and self.server.fault(self)):
+            super().do_GET()
+
+    def reply(self, status, body=b"", length=None, **headers):
+        self.send_response(status)
+        for name, value in ({"Content-Length": str(length or len(body))} | headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+        return True
+
+    def log_message(self, *ignored):
+        pass
+
+
+class Server(http.server.ThreadingHTTPServer):
+    def __init__(self, directory, fault=None, tls=None):
+        """`fault(request)` may answer instead. `tls` is a certificate, its key, and the CA of clients."""
+        super().__init__(("127.0.0.1", 0), functools.partial(Handler, directory=directory))
+        self.fault, self.requests = fault, []
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(tls[0], tls[1])
+            context.load_verify_locations(tls[2])
+            context.verify_mode = ssl.CERT_REQUIRED
+            self.socket = context.wrap_socket(self.socket, server_side=True)
+        threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+
+    def __exit__(self, *failure):
+        self.shutdown()
+        self.server_close()

@@ -1,0 +1,112 @@
+"""The program against its own documentation, schema and completion."""
+import json
+import re
+
+import jsonschema
+import pytest
+import yaml
+from harness.host import CHECKOUT, run, standin
+
+COMMANDS = ["apply", "plan", "check", "boot-test", "profiles", "ports", "doctor"]
+SCHEMA = json.loads((CHECKOUT / "packaging/profile.schema.json").read_text())
+
+
+def flags_of(imagebake, command):
+    return set(re.findall(r"^ +(?:-\w, *)?(--[a-z-]+)", imagebake(command, "--help").stdout, re.M)) - {"--help"}
+
+
+def test_the_documented_flags_are_the_programs(imagebake):
+    documented = {command: set() for command in COMMANDS}
+    for flags, commands in re.findall(r"^\| (`-.*?) \| (.*?) \|", (CHECKOUT / "docs/commands.md").read_text(), re.M):
+        for command in COMMANDS if commands == "all" else commands.split(", "):
+            documented[command] |= set(re.findall(r"--[a-z-]+", flags))
+    assert documented == {command: flags_of(imagebake, command) for command in COMMANDS}
+    manual = run("man", "--warnings", "-l", CHECKOUT / "packaging/imagebake.1", env={"MANWIDTH": "400", "PATH": "/usr/bin"})
+    assert set(re.findall(r"--[a-z-]+", manual.stdout)) - {"--help", "--version"} == set().union(*documented.values())
+    assert manual.stderr == ""
+
+
+def test_the_documented_components_and_example_profiles_are_real(imagebake):
+    text = (CHECKOUT / "docs/profiles.md").read_text()
+    listed = imagebake.json("profiles")
+    assert all(f"`{item['name']}`" in text for item in listed["profiles"] + listed["components"])
+    for name in ("cni-plugins.tgz", "hooks/harden.sh", "mirror.asc"):
+        imagebake.write(name, "")
+    examples = [example for page in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]
+                for example in re.findall(r"```yaml\n(schema: 1.*?)```", page.read_text(), re.S)]
+    assert len(examples) >= 3
+    for example in examples:
+        jsonschema.validate(yaml.safe_load(example), SCHEMA)
+        imagebake("profiles", imagebake.write("example.yaml", example))
+
+
+def sections(schema, wrap=lambda value: value):
+    """Each closed map of the schema: its keys, and how to nest a value at its place."""
+    if "$ref" in schema:
+        yield from sections(SCHEMA["$defs"][schema["$ref"].rpartition("/")[2]], wrap)
+    for option in schema.get("anyOf", []):
+        yield from sections(option, wrap)
+    if isinstance(schema.get("additionalProperties"), dict):
+        yield from sections(schema["additionalProperties"], lambda value: wrap({"a.b": value | {"value": 1}}))
+    if "properties" in schema:
+        yield set(schema["properties"]), wrap
+        for key, inner in schema["properties"].items():
+            yield from sections(inner, lambda value, key=key: wrap({key: value}))
+
+
+def test_the_schema_has_the_loaders_keys_everywhere(imagebake):
+    checked = 0
+    for keys, wrap in sections(SCHEMA):
+        document = wrap({"zzzzzzzzzzzz": 1})
+        if "hooks" in document.get("drop", {}):
+            continue  # there a hook is only matched, by its script or command
+        message = imagebake("profiles", imagebake.write("node.yaml", json.dumps(document)), status=2).stderr
+        assert set(re.search("the keys here are (.*)", message)[1].split(", ")) == keys, document
+        checked += 1
+    assert checked > 25
+    for path in CHECKOUT.glob("profiles/**/*.yaml"):
+        jsonschema.validate(yaml.safe_load(path.read_text()), SCHEMA)
+
+
+def test_a_printed_profile_is_a_profile(imagebake):
+    printed = imagebake("profiles", "rocky10-gce", "--with", "cilium-host-firewall").stdout
+    jsonschema.validate(yaml.safe_load(printed), SCHEMA)
+    assert imagebake("profiles", imagebake.write("again.yaml", printed)).stdout == printed
+
+
+@pytest.mark.parametrize("arguments, words", [
+    (["--profle", "x"], "did you mean '--profile'?"),
+    (["--firewall", "enforcing"], "audit|enforce|none"),
+    (["--with", "calico-bpg"], "did you mean 'calico-bgp'?"),
+    (["--with", "cilium,flannel"], "cannot be chained"),
+    (["--profile", "el10", "--firewall", "enforce"], "enforcing with no CNI"),
+    (["--lock", "missing.json"], "cannot read the lock file"),
+    (["--packages", "missing"], "--packages"),
+    (["--format", "raw"], "does not fit --format"),
+    (["--report", "refused.qcow2"], "two purposes"),
+    (["--in-place"], "excludes"),
+])
+def test_bad_usage_is_said_before_any_appliance_starts(imagebake, arguments, words):
+    message = imagebake.refuses(standin("ubuntu24"), *arguments, status=2)
+    assert words in message and "appliance" not in message
+
+
+def test_an_error_is_json_too(imagebake):
+    error = imagebake.json("check", "missing.qcow2", status=2)
+    assert (error["schema"], error["exit_status"], error["errors"][0]["message"]) == (1, 2, "missing.qcow2 does not exist")
+
+
+@pytest.mark.parametrize("line, offered", [("boo", ["boot-test"]), ("apply --in-", ["--in-place"]), ("plan --with ipsec,fl", ["ipsec,flannel"]),
+                                           ("apply --firewall e", ["enforce"]), ("check --profile ro", ["rocky10-gce"])])
+def test_completion(imagebake, top, line, offered):
+    script = (f"source {top}/prefix/share/bash-completion/completions/imagebake; COMP_WORDS=({imagebake.program} {line});"
+              f"COMP_CWORD={len(line.split())}; _imagebake; echo ${{COMPREPLY[*]}}")
+    assert run("bash", "-c", script).stdout.split() == offered
+
+
+@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
+def test_the_verifier_is_static_and_small(top, arch):
+    verifier = top / "prefix/share/imagebake/verifier" / arch
+    kind = run("file", "-b", verifier).stdout
+    assert "statically linked" in kind and arch.replace("_", "-") in kind
+    assert verifier.stat().st_size < 3_000_000

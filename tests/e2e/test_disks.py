@@ -1,0 +1,72 @@
+"""Formats, layouts, and room."""
+import os
+import tarfile
+
+import pytest
+from harness import disks
+from harness.host import ACCEL, run, standin
+
+GIB = 1 << 30
+pytestmark = pytest.mark.slow
+
+
+def test_an_image_passes_through_every_format(imagebake, here):
+    disks.as_raw(standin("ubuntu24"), here / "dïsk, one: .raw")
+    run("xz", "-0", "-T2", here / "dïsk, one: .raw")
+    imagebake("apply", "dïsk, one: .raw.xz")
+    raw = here / "dïsk, one: -baked.raw"
+    assert raw.stat().st_blocks * 512 < GIB < raw.stat().st_size
+
+    imagebake("apply", raw.name, "-o", "b, é:.tar.gz")
+    with tarfile.open(here / "b, é:.tar.gz") as tar:
+        member = tar.next()
+        assert (member.name, member.size, member.type, tar.next()) == ("disk.raw", 4 * GIB, tarfile.GNUTYPE_SPARSE, None)
+    run("tar", "-xf", "./b, é:.tar.gz", "--force-local", cwd=here)
+    assert disks.differences(disks.tree_of(raw), disks.tree_of(here / "disk.raw")) == {}
+
+    imagebake("apply", "b, é:.tar.gz", "--format", "vmdk")
+    assert disks.disk_info(here / "b, é:-baked.vmdk")["format-specific"]["data"]["create-type"] == "streamOptimized"
+    assert "Nothing to change" in imagebake("apply", "b, é:-baked.vmdk", "-o", "d.qcow2", "--compress").stdout
+    assert (here / "d.qcow2").stat().st_size < raw.stat().st_blocks * 512 * 0.7
+    assert disks.differences(disks.tree_of(raw), disks.tree_of(here / "d.qcow2")) == {}
+
+
+def free_space(image):
+    with disks.mounted(image) as root:
+        info = os.statvfs(root)
+        return info.f_bavail * info.f_frsize
+
+
+@pytest.mark.parametrize("name", ["ubuntu24", "rocky10-gce"])
+def test_a_full_image_is_refused_and_grows_in_place_and_still_boots(imagebake, here, name):
+    def fill(root):
+        info = os.statvfs(root)
+        run("fallocate", "-l", info.f_bavail * info.f_frsize - (1 << 20), root / "filler")
+
+    image = disks.variant(standin(name), here / "in.raw", fill)
+    assert "enlarge it with --grow +1G" in imagebake.refuses(image, status=1)
+    imagebake("apply", image, "--grow", "+2G", "--boot-test")
+    before, after = disks.partitions(image), disks.partitions(here / "in-baked.raw")
+    assert [(part["node"].rpartition("raw")[2], part["start"], part["uuid"], part["type"]) for part in before] == \
+           [(part["node"].rpartition("raw")[2], part["start"], part["uuid"], part["type"]) for part in after]
+    assert sorted(round((new["size"] - old["size"]) * 512 / GIB) for old, new in zip(before, after))[-2:] == [0, 2]
+    assert free_space(here / "in-baked.raw") > 1.8 * GIB
+
+
+def test_lvm_with_a_separate_var_on_the_lean_and_the_stock_appliance(imagebake, here):
+    with disks.mounted(standin("ubuntu24")) as root:
+        run("tar", "-cf", here / "root.tar", "-C", root, "--exclude=./usr/share", "--exclude=python3*", "--exclude=./usr/lib/modules/*/kernel/drivers/[a-mo-z]*", ".")
+    script = f"""sparse {here}/in.raw 3G; run; part-disk /dev/sda gpt; pvcreate /dev/sda1; vgcreate my-vg /dev/sda1
+        lvcreate system my-vg 1500; lvcreate var my-vg 500; mkfs ext4 /dev/my-vg/system; mkfs xfs /dev/my-vg/var
+        mount /dev/my-vg/system /; mkdir /var; mount /dev/my-vg/var /var; tar-in {here}/root.tar /
+        write /etc/fstab "/dev/mapper/my--vg-system / ext4 defaults 0 0\\n/dev/my-vg/var /var xfs defaults 0 0\\nLABEL=data /srv ext4 nofail 0 0\\n"\n"""
+    run("guestfish", input=script, env=os.environ | {"LIBGUESTFS_BACKEND_SETTINGS": f"force_{ACCEL}", "LIBGUESTFS_APPEND": "norandmaps"})
+    imagebake.write("node.yaml", "files: [{path: /var/lib/note, content: here}]")
+    plan = imagebake.json("plan", "in.raw", "--profile", "node.yaml")
+    assert [need["mount_point"] for need in plan["space"]] == ["/", "/var"]
+    imagebake("apply", "in.raw", "--profile", "node.yaml")
+    assert "the last partition" in imagebake.refuses("in.raw", "--grow", "1G", status=1)
+
+    imagebake.write("bin/supermin", '#!/bin/sh\ncase "$*" in */partial/*) exit 1;; esac\nexec /usr/bin/supermin "$@"\n', 0o755)
+    result = imagebake("check", "in-baked.raw", env={"PATH": f"{here}/bin:/usr/bin:/bin", "XDG_CACHE_HOME": str(here / "cache")})
+    assert "using libguestfs's own" in result.stderr and "PASS" in result.stdout

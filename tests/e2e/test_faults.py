@@ -1,0 +1,120 @@
+"""Whatever goes wrong, the input is intact, the output's name holds nothing or a whole image, and nothing is left."""
+import os
+import random
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from harness import disks
+from harness.host import eventually, fingerprint, run, standin
+from harness.product import USER
+
+pytestmark = pytest.mark.slow
+
+
+def qemus_of(imagebake):
+    """Those whose command line names this test's scratch directory."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            line = (process / "cmdline").read_bytes()
+        except OSError:
+            continue
+        if b"qemu-" in line.split(b"\0")[0] and bytes(imagebake.directory) in line:
+            found.append(int(process.name))
+    return found
+
+
+def assert_nothing_left(imagebake):
+    eventually(lambda: not qemus_of(imagebake), 15)
+    assert not list(imagebake.scratch.iterdir()) and not list(imagebake.directory.glob(".*"))
+
+
+def assert_whole(image):
+    run("qemu-img", "check", image)
+    with disks.mounted(image) as root:
+        assert (root / "etc/imagebake/manifest.json").read_text().endswith("}\n")
+
+
+def test_signals_at_fifty_seeded_moments(imagebake, here):
+    original = here / "original.qcow2"
+    run("qemu-img", "convert", "-O", "qcow2", standin("ubuntu24"), original)
+    pristine = fingerprint(original)
+    imagebake("apply", original, "-o", "warm.qcow2")
+    start = time.monotonic()
+    imagebake("apply", original, "-o", "warm.qcow2", "--force")
+    duration = time.monotonic() - start
+
+    chance = random.Random(7)
+    stopped = 0
+    for _ in range(50):
+        number, in_place = chance.choice([signal.SIGINT, signal.SIGTERM, signal.SIGKILL]), chance.random() < 0.4
+        output = here / "out.qcow2"
+        output.unlink(missing_ok=True)
+        if in_place:
+            os.link(original, output)  # a write to the input, rather than a rename over it, would show in both
+        elif chance.random() < 0.5:
+            output.write_text("the old file")
+        old = output.stat().st_ino if output.exists() else None
+        bake = imagebake.start("apply", *([output, "--in-place"] if in_place else [original, "-o", output, "--force"]))
+        time.sleep(chance.random() * duration * 1.05)
+        bake.send_signal(number)
+        bake.communicate(timeout=30)
+        assert bake.returncode in (0, -number)
+        stopped += bake.returncode != 0
+        if (output.stat().st_ino if output.exists() else None) != old:
+            assert_whole(output)
+        else:
+            assert bake.returncode != 0 and (in_place or old is None or output.read_text() == "the old file")
+        if number == signal.SIGKILL:
+            eventually(lambda: not qemus_of(imagebake), 15)
+            imagebake("check", "missing.qcow2", status=2)  # any next run sweeps
+        assert_nothing_left(imagebake)
+    assert stopped >= 30 and fingerprint(original) == pristine
+
+
+def test_a_killed_qemu_is_a_failure_of_the_host(imagebake, here):
+    imagebake.write("node.yaml", "hooks: [{run: echo started; sleep 100}]")
+    bake = imagebake.start("apply", standin("ubuntu24"), "--profile", "node.yaml", "-o", "out.qcow2")
+    assert any("| started" in line for line in iter(bake.stderr.readline, ""))
+    for pid in qemus_of(imagebake):
+        os.kill(pid, signal.SIGKILL)
+    assert "qemu has ended" in bake.communicate(timeout=30)[1] and bake.returncode == 3
+    assert not (here / "out.qcow2").exists()
+    assert_nothing_left(imagebake)
+
+
+@pytest.mark.parametrize("which", ["output", "scratch"])
+def test_a_full_host_disk_publishes_nothing(imagebake, here, which):
+    small = here / "small"
+    small.mkdir()
+    run("mount", "-t", "tmpfs", "-o", f"size=40M,uid={USER.pw_uid}", "tmpfs", small)
+    try:
+        imagebake.write("node.yaml", "hooks: [{run: head -c 80M /usr/bin/* >/big}]")
+        output = (small if which == "output" else here) / "out.qcow2"
+        result = imagebake("apply", standin("ubuntu24"), "-o", output, *(["--profile", "node.yaml"] * (which == "scratch")),
+                           status=3, env={"TMPDIR": str(small)} if which == "scratch" else {})
+        assert "space" in result.stderr and not output.exists() and not list(small.iterdir())
+    finally:
+        run("umount", "-l", small)
+    assert_nothing_left(imagebake)
+
+
+def test_a_guest_disk_that_fills_during_the_bake_publishes_nothing(imagebake):
+    imagebake.write("node.yaml", "hooks: [{run: head -c 200M /dev/zero >/boot/efi/big}]")
+    assert "No space left" in imagebake.refuses(standin("ubuntu24"), "--profile", "node.yaml", status=1)
+
+
+def test_the_time_limit_ends_a_bake(imagebake):
+    imagebake.write("node.yaml", "hooks: [{run: sleep 100}]")
+    assert "time limit" in imagebake.refuses(standin("ubuntu24"), "--profile", "node.yaml", "--timeout", "2", status=3)
+    assert_nothing_left(imagebake)
+
+
+def test_two_bakes_aimed_at_one_output_do_not_mix(imagebake, here):
+    bakes = [imagebake.start("apply", standin(name), "-o", "out.qcow2", "--force") for name in ("ubuntu24", "rocky10-gce")]
+    messages = "".join(bake.communicate(timeout=600)[1] for bake in bakes)
+    assert sorted(bake.returncode for bake in bakes) == [0, 2] and "another imagebake is writing" in messages
+    assert_whole(here / "out.qcow2")
+    assert_nothing_left(imagebake)
