@@ -36,6 +36,7 @@ int report_failure(const Error& error, bool as_json) {
 }  // namespace
 }  // namespace imagebake
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if reporting an error itself fails
 int main(int argc, char** argv) {
     using namespace imagebake;
     (void)std::setlocale(LC_CTYPE, "C.UTF-8");  // libarchive converts names to the locale

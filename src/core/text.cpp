@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace imagebake {
 namespace {
@@ -29,16 +30,18 @@ std::size_t safe_character(std::string_view text) {
     return code < least.at(length) || reorders || invalid ? 0 : length;
 }
 
+/// Two swapped letters count as one slip.
 std::size_t edit_distance(std::string_view left, std::string_view right) {
     std::vector<std::size_t> row(right.size() + 1);
     std::iota(row.begin(), row.end(), 0);
-    for (const char letter : left) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t j = 1; j < row.size(); ++j) {
-            const std::size_t best =
-                std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == right[j - 1] ? 0 : 1)});
-            diagonal = row[j];
-            row[j] = best;
+    auto above = row;
+    for (std::size_t i = 0; i < left.size(); ++i) {
+        const auto two_above = std::exchange(above, row);
+        row[0] = i + 1;
+        for (std::size_t j = 0; j < right.size(); ++j) {
+            row[j + 1] = std::min({above[j + 1] + 1, row[j] + 1, above[j] + (left[i] == right[j] ? 0 : 1)});
+            const bool swapped = i > 0 && j > 0 && left[i] == right[j - 1] && left[i - 1] == right[j];
+            if (swapped) row[j + 1] = std::min(row[j + 1], two_above[j - 1] + 1);
         }
     }
     return row.back();

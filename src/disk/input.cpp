@@ -14,6 +14,11 @@ namespace {
 
 constexpr const char* fetch_again = "fetch it again and compare its checksum";
 
+Error in_use(const std::string& action) {
+    return bad_input("cannot " + action + ": a running virtual machine or another program has it open",
+                     "shut that down first, or bake a copy");
+}
+
 std::string head_of(const fs::path& path, std::size_t size) {
     std::error_code error;
     if (!fs::is_regular_file(path, error)) {
@@ -92,6 +97,16 @@ void follow_links(InputDisk& disk, const InputOptions& options) {
     throw bad_input("the backing files of " + disk.given.string() + " form a loop, or a chain longer than 32");
 }
 
+/// A qemu that may write a disk holds a lock on byte 101. For a raw disk, qemu-img does not look at it.
+void refuse_if_in_use(const fs::path& path) {
+    struct flock lock {};
+    lock.l_type = F_WRLCK;
+    lock.l_start = 101;
+    lock.l_len = 1;
+    if (fcntl(HostFile(path, O_RDONLY).fd(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK)
+        throw in_use("read " + path.string());
+}
+
 /// A partition table knows how long the disk should be.
 void refuse_short_raw(const InputDisk& disk) {
     const auto head = head_of(disk.path, 1024);
@@ -130,9 +145,7 @@ void refuse_corrupt_qcow2(const InputDisk& disk) {
 
 void qemu_img_failed(const std::string& action, const std::string& said) {
     const auto message = fmt::format("cannot {}: {}", action, replace_all(last_lines(said, 3), "qemu-img: ", ""));
-    if (has(said, "lock") && has(said, "Failed to get"))
-        throw bad_input("cannot " + action + ": a running virtual machine or another program has it open",
-                        "shut that down first, or bake a copy");
+    if (has(said, "lock") && has(said, "Failed to get")) throw in_use(action);
     if (has(said, "No space left") || has(said, "quota") || has(said, "File too large"))
         throw host_failure(message, "free some space, or write the output to another filesystem");
     if (has(said, "while reading") || action.starts_with("read"))
@@ -155,12 +168,13 @@ InputDisk open_input(const fs::path& path, const InputOptions& options, const Sc
         disk.format = format == DiskFormat::raw_xz && inner == DiskFormat::qcow2 ? inner : DiskFormat::raw;
     }
     follow_links(disk, options);
+    refuse_if_in_use(disk.path);
+    for (const auto& file : disk.backing) refuse_if_in_use(file);
 
     const auto result = run({"qemu-img", "info", "--output=json", "-f", name_of(disk.format), disk.path});
     if (result.status != 0) qemu_img_failed("read " + path.string(), result.err);
     const auto info = parse_json(result.out);
     disk.size = info.at("virtual-size");
-    disk.allocated = info.value("actual-size", std::uint64_t{0});
     if (disk.format == DiskFormat::raw) refuse_short_raw(disk);
     if (disk.format == DiskFormat::qcow2) refuse_corrupt_qcow2(disk);
     return disk;
@@ -172,9 +186,6 @@ fs::path make_overlay(const fs::path& disk, DiskFormat format, std::uint64_t siz
                               overlay, std::to_string(size)});
     if (created.status != 0)
         qemu_img_failed("make an overlay in " + scratch.path().parent_path().string(), created.err);
-    // Opening the whole chain takes the locks that a running machine would hold.
-    const auto opened = run({"qemu-img", "map", "--max-length=512", "--output=json", "-f", "qcow2", overlay});
-    if (opened.status != 0) qemu_img_failed("read " + disk.string(), opened.err);
     return overlay;
 }
 

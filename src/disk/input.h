@@ -18,7 +18,6 @@ struct InputDisk {
     fs::path path;  // absolute; an unpacked copy if the given file is an archive
     DiskFormat format;
     std::uint64_t size = 0;
-    std::uint64_t allocated = 0;
     std::vector<fs::path> backing{};
 };
 

@@ -106,7 +106,7 @@ std::vector<Timing> timings() {
     return console().timings;
 }
 
-Step::Step(std::string name) : name_(printable(name)) {
+Step::Step(std::string_view name) : name_(printable(name)) {
     const std::scoped_lock lock(console().mutex);
     console().step = name_;
     console().step_start = start_;

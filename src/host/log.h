@@ -30,7 +30,7 @@ struct Timing {
 /// A timed step. It prints one line when it ends, and on a terminal a bar while it runs.
 class Step {
 public:
-    explicit Step(std::string name);
+    explicit Step(std::string_view name);
     Step(const Step&) = delete;
     Step& operator=(const Step&) = delete;
     ~Step();

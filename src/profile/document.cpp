@@ -9,7 +9,7 @@ namespace {
 
 /// Leaves out what is empty.
 void set(Json& map, const char* key, const Json& value) {
-    if (!value.empty() && value != "" && value != false) map[key] = value;
+    if (!value.empty() && value != Json("") && value != false) map[key] = value;
 }
 
 template <typename Thing>

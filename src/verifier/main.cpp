@@ -148,6 +148,7 @@ int dispatch(const Strings& arguments) {
 }  // namespace
 }  // namespace imagebake::verifier
 
+// NOLINTNEXTLINE(bugprone-exception-escape): Interrupted is thrown only in programs that catch signals
 int main(int argc, char** argv) {
     umask(022);
     try {

@@ -28,7 +28,8 @@ std::string nft(const Strings& options, const std::string& script) {
     for (const auto& line : lines(script)) command.push_back(line + "\n");  // one argument may hold only 128 KiB
     const auto result = run(command, std::chrono::seconds(60));
     if (result.status == 0) return result.out;
-    const auto said = lines(trim(result.err));
+    auto said = lines(trim(result.err));
+    std::erase_if(said, [](const auto& line) { return line.starts_with("In file included from"); });
     throw host_failure(said.empty() ? "nft failed" : said[0],
                        has(result.err, "not permitted") ? "run this as root" : "");
 }
