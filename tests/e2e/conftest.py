@@ -57,20 +57,25 @@ def rhel_case(product):
     def edit(root):
         (root / "etc/machine-id").write_text("uninitialized\n")
 
-    product.write("node.yaml", """
+    product.write(
+        "node.yaml",
+        """
         components: [control-plane, calico-bgp]
         firewall: {mode: enforce}
         verifier: {gate: [kubelet.service]}
         files:
           - path: /etc/systemd/system/kubelet.service
             content: "[Service]\\nExecStart=/bin/sleep infinity\\n[Install]\\nWantedBy=multi-user.target\\n"
-        units: {enable: [kubelet]}""")
+        units: {enable: [kubelet]}""",
+    )
     image = disks.variant(standin("rhel10-ami"), product.directory / "rhel.raw", edit)
     return image, ["--profile", "node.yaml", "--packages", el_repo()]
 
 
 def rocky_case(product):
-    product.write("node.yaml", """
+    product.write(
+        "node.yaml",
+        """
         files:
           - path: /etc/systemd/system/needy.service
             content: |
@@ -80,21 +85,33 @@ def rocky_case(product):
               ExecStart=/bin/true
               [Install]
               WantedBy=multi-user.target
-        units: {enable: [needy]}""")
-    base = disks.variant(standin("rocky10-gce"), product.directory / "base", lambda root: (root / "etc/machine-id").unlink())
+        units: {enable: [needy]}""",
+    )
+    base = disks.variant(
+        standin("rocky10-gce"), product.directory / "base", lambda root: (root / "etc/machine-id").unlink()
+    )
     run("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", base.name, product.directory / "rocky.qcow2")
     return product.directory / "rocky.qcow2", ["--profile", "node.yaml"]
 
 
 def ubuntu_case(product):
     product.write("node.yaml", "packages: [irqbalance]")
-    return standin("ubuntu24"), ["--profile", "node.yaml", "--packages", ingredient("deb-root") / "debs",
-                                 "--with", "ovn-kubernetes,ipsec", "--firewall", "enforce"]
+    return standin("ubuntu24"), [
+        "--profile",
+        "node.yaml",
+        "--packages",
+        ingredient("deb-root") / "debs",
+        "--with",
+        "ovn-kubernetes,ipsec",
+        "--firewall",
+        "enforce",
+    ]
 
 
 @pytest.fixture(scope="session")
 def baked(top):
     """Bakes each stand-in once in a run, whichever worker asks first."""
+
     def bake(name):
         directory = top / name
         directory.mkdir(exist_ok=True)
@@ -106,13 +123,25 @@ def baked(top):
                 inputs = [image, *directory.glob("base")]
                 before = [fingerprint(path) for path in inputs]
                 plan = product.json("plan", image, *arguments)
-                result = product("apply", image, *arguments, "-o", "baked.qcow2", "--report", "report.json",
-                                 "--sbom", "sbom.json")
-                case = {"input": str(image), "arguments": list(map(str, arguments)), "plan": plan,
-                        "stdout": result.stdout, "stderr": result.stderr, "before": before,
-                        "after": [fingerprint(path) for path in inputs]}
+                result = product(
+                    "apply", image, *arguments, "-o", "baked.qcow2", "--report", "report.json", "--sbom", "sbom.json"
+                )
+                case = {
+                    "input": str(image),
+                    "arguments": list(map(str, arguments)),
+                    "plan": plan,
+                    "stdout": result.stdout,
+                    "stderr": result.stderr,
+                    "before": before,
+                    "after": [fingerprint(path) for path in inputs],
+                }
                 (directory / "case.json").write_text(json.dumps(case))
-        return SimpleNamespace(**json.loads((directory / "case.json").read_text()), product=product,
-                               image=directory / "baked.qcow2", sbom=json.loads((directory / "sbom.json").read_text()),
-                               report=json.loads((directory / "report.json").read_text()))
+        return SimpleNamespace(
+            **json.loads((directory / "case.json").read_text()),
+            product=product,
+            image=directory / "baked.qcow2",
+            sbom=json.loads((directory / "sbom.json").read_text()),
+            report=json.loads((directory / "report.json").read_text()),
+        )
+
     return bake

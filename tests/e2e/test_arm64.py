@@ -1,4 +1,5 @@
 """An aarch64 image on this x86_64 host, as a user who is not root."""
+
 import pytest
 from harness import disks
 from harness.host import run, standin
@@ -9,8 +10,21 @@ pytestmark = pytest.mark.slow
 
 def test_it_is_baked_with_its_own_rpm_and_boots_to_pass(imagebake, here):
     imagebake.write("node.yaml", "hooks: [{run: 'echo $IMAGEBAKE_ARCH $(uname -m) >/etc/seen; rpm -V nftables'}]")
-    report = imagebake.json("apply", standin("rhel10-ami", "aarch64"), "--profile", "node.yaml", "--repo", el_repo("aarch64"),
-                            "--with", "calico-bgp", "--firewall", "enforce", "-o", "out.qcow2", "--boot-test")
+    report = imagebake.json(
+        "apply",
+        standin("rhel10-ami", "aarch64"),
+        "--profile",
+        "node.yaml",
+        "--repo",
+        el_repo("aarch64"),
+        "--with",
+        "calico-bgp",
+        "--firewall",
+        "enforce",
+        "-o",
+        "out.qcow2",
+        "--boot-test",
+    )
     assert (report["architecture"], report["boot_mode"]) == ("aarch64", "uefi")
     assert {package["architecture"] for package in report["packages"]} == {"aarch64"}
     assert {check["outcome"] for check in report["checks"] + report["boot_test"]} == {"pass"}

@@ -1,4 +1,5 @@
 """What is no bakeable image gets a message that names the cause, and no output."""
+
 import os
 import subprocess
 
@@ -14,17 +15,21 @@ def head_of(image, size):
         return file.read(size)
 
 
-@pytest.mark.parametrize("content, words", [
-    (lambda: b"", "is empty"),
-    (lambda: b"<!DOCTYPE html>\n<html><title>404 Not Found</title></html>", "an HTML page"),
-    (lambda: bytes(0x8001) + b"CD001" + bytes(4096), "is an ISO"),
-    (lambda: head_of(standin("ubuntu24"), 20 << 20), "corrupt or truncated"),
-    (lambda: head_of(standin("rocky10-gce"), 100 << 20), "corrupt or truncated"),
-    (lambda: head_of(standin("rhel10-ami"), 20 << 20), "its partition table is for 10.0 GiB"),
-    (lambda: b"QFI\xfb" + b"\xff" * 4096, "header is damaged"),
-    (lambda: b"\x1f\x8b" + bytes(100), "cannot unpack"),
-    (lambda: b'# Disk DescriptorFile\nRW 1 FLAT "/etc/passwd" 0\n', "several files"),
-], ids=["empty", "html", "iso", "cut-compressed", "cut-qcow2", "cut-raw", "corrupt", "bad-gzip", "vmdk-descriptor"])
+@pytest.mark.parametrize(
+    "content, words",
+    [
+        (lambda: b"", "is empty"),
+        (lambda: b"<!DOCTYPE html>\n<html><title>404 Not Found</title></html>", "an HTML page"),
+        (lambda: bytes(0x8001) + b"CD001" + bytes(4096), "is an ISO"),
+        (lambda: head_of(standin("ubuntu24"), 20 << 20), "corrupt or truncated"),
+        (lambda: head_of(standin("rocky10-gce"), 100 << 20), "corrupt or truncated"),
+        (lambda: head_of(standin("rhel10-ami"), 20 << 20), "its partition table is for 10.0 GiB"),
+        (lambda: b"QFI\xfb" + b"\xff" * 4096, "header is damaged"),
+        (lambda: b"\x1f\x8b" + bytes(100), "cannot unpack"),
+        (lambda: b'# Disk DescriptorFile\nRW 1 FLAT "/etc/passwd" 0\n', "several files"),
+    ],
+    ids=["empty", "html", "iso", "cut-compressed", "cut-qcow2", "cut-raw", "corrupt", "bad-gzip", "vmdk-descriptor"],
+)
 def test_a_file_that_is_no_whole_disk_starts_no_appliance(imagebake, here, content, words):
     (here / "in.qcow2").write_bytes(content())
     message = imagebake.refuses("in.qcow2", status=2)
@@ -42,15 +47,41 @@ def test_files_outside_the_images_directory_are_refused(imagebake, here):
     assert "outside its own directory" in imagebake.refuses("images/chained", status=2)
     run("qemu-img", "create", "-f", "qcow2", "-o", f"data_file={here}/data", here / "images/split", "1M")
     assert "the data file" in imagebake.refuses("images/split", status=2)
-    run("qemu-img", "create", "-f", "qcow2", "-u", "-F", "raw", "-b", 'json:{"driver":"null-co"}', here / "images/protocol", "1M")
+    run(
+        "qemu-img",
+        "create",
+        "-f",
+        "qcow2",
+        "-u",
+        "-F",
+        "raw",
+        "-b",
+        'json:{"driver":"null-co"}',
+        here / "images/protocol",
+        "1M",
+    )
     assert "no plain path" in imagebake.refuses("images/protocol", "--allow-backing", status=2)
 
 
 @pytest.mark.parametrize("kind", ["qcow2", "raw"])
 def test_an_image_that_a_machine_holds_open_is_refused(imagebake, here, kind):
     run("qemu-img", "create", "-f", kind, here / "disk", "10M")
-    with subprocess.Popen(["timeout", "60", "qemu-system-x86_64", "-S", "-accel", "tcg", "-nodefaults", "-display", "none",
-                           "-drive", f"file={here}/disk,format={kind},if=virtio"], stderr=subprocess.DEVNULL) as machine:
+    with subprocess.Popen(
+        [
+            "timeout",
+            "60",
+            "qemu-system-x86_64",
+            "-S",
+            "-accel",
+            "tcg",
+            "-nodefaults",
+            "-display",
+            "none",
+            "-drive",
+            f"file={here}/disk,format={kind},if=virtio",
+        ],
+        stderr=subprocess.DEVNULL,
+    ) as machine:
         try:
             eventually(lambda: f":{(here / 'disk').stat().st_ino} " in open("/proc/locks").read())
             assert "a running virtual machine" in imagebake.refuses("disk", status=2)
@@ -71,19 +102,27 @@ def small_disk(path, *trees):
     return path
 
 
-SYSTEM = {"/etc/os-release": "ID=alpine\nVERSION_ID=3\nPRETTY_NAME='Alpine \x1b[31m'\n", "/usr/x": "",
-          "/bin/sh": "\x7fELF" + "\0" * 14 + ">\0", "/var/lib/dpkg/status": "\n"}
+SYSTEM = {
+    "/etc/os-release": "ID=alpine\nVERSION_ID=3\nPRETTY_NAME='Alpine \x1b[31m'\n",
+    "/usr/x": "",
+    "/bin/sh": "\x7fELF" + "\0" * 14 + ">\0",
+    "/var/lib/dpkg/status": "\n",
+}
 
 
 @slow
-@pytest.mark.parametrize("trees, words", [
-    ([{"/data": "x"}], "no operating system"),
-    ([SYSTEM, SYSTEM], "more than one operating system"),
-    ([SYSTEM], "unsupported distribution"),
-    ([{"/ostree/deploy/x": ""}], "ostree"),
-    ([SYSTEM | {"/etc/fstab": "LABEL=x / ext4 ro 0 0\n"}], "read-only"),
-    ([SYSTEM | {"/etc/fstab": "UUID=gone /boot ext4 defaults 0 0\n"}], "is not on this disk"),
-], ids=["none", "two", "unsupported", "ostree", "read-only", "no-boot"])
+@pytest.mark.parametrize(
+    "trees, words",
+    [
+        ([{"/data": "x"}], "no operating system"),
+        ([SYSTEM, SYSTEM], "more than one operating system"),
+        ([SYSTEM], "unsupported distribution"),
+        ([{"/ostree/deploy/x": ""}], "ostree"),
+        ([SYSTEM | {"/etc/fstab": "LABEL=x / ext4 ro 0 0\n"}], "read-only"),
+        ([SYSTEM | {"/etc/fstab": "UUID=gone /boot ext4 defaults 0 0\n"}], "is not on this disk"),
+    ],
+    ids=["none", "two", "unsupported", "ostree", "read-only", "no-boot"],
+)
 def test_a_disk_without_one_supported_system(imagebake, here, trees, words):
     message = imagebake.refuses(small_disk(here / "in.raw", *trees), status=2)
     assert words in message and "\x1b" not in message
@@ -92,7 +131,18 @@ def test_a_disk_without_one_supported_system(imagebake, here, trees, words):
 @slow
 def test_luks_is_named(imagebake, here):
     image = small_disk(here / "in.raw", {})
-    run("qemu-img", "create", "--object", "secret,id=s,data=x", "-f", "luks", "-o", "key-secret=s,iter-time=10", here / "luks", "8M")
+    run(
+        "qemu-img",
+        "create",
+        "--object",
+        "secret,id=s,data=x",
+        "-f",
+        "luks",
+        "-o",
+        "key-secret=s,iter-time=10",
+        here / "luks",
+        "8M",
+    )
     run("dd", f"if={here}/luks", f"of={image}", "bs=1M", "seek=1", "conv=notrunc")
     assert "encrypted with LUKS" in imagebake.refuses(image, status=2)
 

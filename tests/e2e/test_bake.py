@@ -1,4 +1,5 @@
 """Each of the three stand-ins, baked as a user who is not root."""
+
 import os
 
 import pytest
@@ -29,7 +30,15 @@ def test_the_tree_differs_by_exactly_what_the_report_lists(baked, name):
     changed = disks.differences(disks.tree_of(case.input), after)
     assert changed == disks.net_changes(case.report["changes"])
     assert machine_id == {"rhel": "uninitialized\n", "rocky": None, "ubuntu": ""}[name]
-    untouchable = ("/boot", "/var/log", "/tmp", "/.autorelabel", "/etc/resolv.conf", "/etc/machine-id", "/usr/sbin/policy")
+    untouchable = (
+        "/boot",
+        "/var/log",
+        "/tmp",
+        "/.autorelabel",
+        "/etc/resolv.conf",
+        "/etc/machine-id",
+        "/usr/sbin/policy",
+    )
     assert not [path for path in changed if path.startswith(untouchable)]
 
 
@@ -38,7 +47,11 @@ def test_apply_does_what_plan_said(baked, name):
     case = baked(name)
 
     def planned(document):
-        return [(change["path"], change["change"], change["reason"]) for change in document["changes"] if change["by"] == "plan"]
+        return [
+            (change["path"], change["change"], change["reason"])
+            for change in document["changes"]
+            if change["by"] == "plan"
+        ]
 
     assert planned(case.plan) == planned(case.report) != []
     assert case.plan["packages"] == case.report["packages"]
@@ -47,8 +60,14 @@ def test_apply_does_what_plan_said(baked, name):
     assert "\n+net.ipv4.ip_forward = 1\n" in sysctls["diff"]
 
 
-@pytest.mark.parametrize("name, profile, mode", [("rocky", "rocky10-gce", "uefi"), ("ubuntu", "ubuntu24", "uefi-preferred"),
-                                                 ("rhel", "rhel10-ami", "uefi-preferred")])
+@pytest.mark.parametrize(
+    "name, profile, mode",
+    [
+        ("rocky", "rocky10-gce", "uefi"),
+        ("ubuntu", "ubuntu24", "uefi-preferred"),
+        ("rhel", "rhel10-ami", "uefi-preferred"),
+    ],
+)
 def test_the_profile_and_boot_mode_are_detected(baked, name, profile, mode):
     assert f"on top of {profile}, detected by ID=" in baked(name).stderr
     assert (baked(name).report["boot_mode"], baked(name).report["architecture"]) == (mode, "x86_64")
@@ -77,7 +96,9 @@ def test_the_sbom_lists_every_package_with_a_purl(baked):
     assert "pkg:rpm/redhat/nftables@1.1.3-1.el10?arch=x86_64&distro=rhel-10.0&epoch=1" in purls
 
 
-@pytest.mark.parametrize("name", ["rocky", pytest.param("ubuntu", marks=pytest.mark.slow), pytest.param("rhel", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "name", ["rocky", pytest.param("ubuntu", marks=pytest.mark.slow), pytest.param("rhel", marks=pytest.mark.slow)]
+)
 def test_baking_again_changes_nothing_and_says_so(baked, imagebake, here, name):
     case = baked(name)
     result = imagebake("apply", case.image, "-o", "again.qcow2")
@@ -87,8 +108,17 @@ def test_baking_again_changes_nothing_and_says_so(baked, imagebake, here, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name, text", [("rhel10-ami", ""), ("rhel10-ami", None), ("rocky10-gce", ""), ("rocky10-gce", "uninitialized\n"),
-                                        ("ubuntu24", None), ("ubuntu24", "uninitialized\n")])
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("rhel10-ami", ""),
+        ("rhel10-ami", None),
+        ("rocky10-gce", ""),
+        ("rocky10-gce", "uninitialized\n"),
+        ("ubuntu24", None),
+        ("ubuntu24", "uninitialized\n"),
+    ],
+)
 def test_the_other_states_of_machine_id_stay_too(imagebake, here, name, text):
     def edit(root):
         os.unlink(root / "etc/machine-id") if text is None else (root / "etc/machine-id").write_text(text)

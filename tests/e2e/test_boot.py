@@ -1,4 +1,5 @@
 """Baked disks, cold-booted: the verifier, and overrides on a running node."""
+
 import json
 
 import pytest
@@ -23,7 +24,10 @@ class TestRocky:
         assert "preset" in journal
         denials = [line for line in (journal + node("dmesg")).splitlines() if "avc:" in line and "denied" in line]
         assert not [line for line in denials if "imagebake" in line or "host.nft" in line or "manifest" in line]
-        assert node("systemctl is-enabled imagebake-{firewall,verify}.service imagebake-overrides.path").split() == ["enabled"] * 3
+        assert (
+            node("systemctl is-enabled imagebake-{firewall,verify}.service imagebake-overrides.path").split()
+            == ["enabled"] * 3
+        )
 
     def test_firewalld_does_not_run_though_a_unit_wants_it(self, node):
         assert node("systemctl show -P Result -P ExecMainCode needy.service").split() == ["success", "1"]
@@ -48,8 +52,13 @@ class TestRocky:
         eventually(lambda: node.verify()["firewall-table"]["outcome"] == "pass")
         assert "site.nft" in node.verify()["firewall-table"]["detail"]
 
-    @pytest.mark.parametrize("text, complaint", [("add rule inet imagebake local tcp dprot 1", "bad.nft:1:"),
-                                                 ("flush ruleset", "may change only table inet imagebake")])
+    @pytest.mark.parametrize(
+        "text, complaint",
+        [
+            ("add rule inet imagebake local tcp dprot 1", "bad.nft:1:"),
+            ("flush ruleset", "may change only table inet imagebake"),
+        ],
+    )
     def test_a_broken_drop_in_keeps_the_last_good_rules_and_other_tables(self, node, text, complaint):
         node(f"nft add table ip bystander; echo '{text}' >/etc/imagebake/host.d/bad.nft")
         eventually(lambda: complaint in node.verify()["firewall-table"]["detail"])
@@ -84,8 +93,13 @@ def test_unbaked_rocky_runs_firewalld():
 class TestUbuntu:
     @pytest.fixture(scope="class")
     def node(self, baked):
-        files = [{"path": "/etc/imagebake/mode", "content": "audit\n"},
-                 {"path": "/etc/imagebake/host.d/site.nft", "content": "add rule inet imagebake local udp dport 53 accept\n"}]
+        files = [
+            {"path": "/etc/imagebake/mode", "content": "audit\n"},
+            {
+                "path": "/etc/imagebake/host.d/site.nft",
+                "content": "add rule inet imagebake local udp dport 53 accept\n",
+            },
+        ]
         with Machine(baked("ubuntu").image, user_data={"write_files": files}) as machine:
             yield machine
 
@@ -112,12 +126,17 @@ class TestUbuntu:
                 ip netns exec peer bash -c 'for to in udp/10.7.0.1/{7000,7000,7001} udp/203.0.113.1/7002 tcp/10.7.0.1/8080
                                             do (echo >/dev/$to) 2>/dev/null || true; done'""")
         record = json.loads(node("imagebake-verify audit --json"))
-        seen = {(item["source"], item["protocol"], item["port"]): item["packets"] for item in record["unmatched"]
-                if item["source"] in ("10.7.0.2", "203.0.113.2") and item["port"]}
+        seen = {
+            (item["source"], item["protocol"], item["port"]): item["packets"]
+            for item in record["unmatched"]
+            if item["source"] in ("10.7.0.2", "203.0.113.2") and item["port"]
+        }
         assert seen == {("10.7.0.2", "udp", 7000): 2, ("10.7.0.2", "udp", 7001): 1, ("10.7.0.2", "tcp", 8080): 1}
         assert record["public_packets"] == 1
         text = node("imagebake-verify audit")
-        assert {"protocol": "udp", "ports": ["7000-7001"], "from": ["nodes", "pods"]} in yaml.safe_load(text)["firewall"]["allow"]
+        assert {"protocol": "udp", "ports": ["7000-7001"], "from": ["nodes", "pods"]} in yaml.safe_load(text)[
+            "firewall"
+        ]["allow"]
         assert "7000-7001" in imagebake("ports", "--profile", imagebake.write("pasted.yaml", text)).stdout
         assert node.verify()["firewall-table"]["outcome"] == "pass"
 

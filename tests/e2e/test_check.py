@@ -1,4 +1,5 @@
 """check, boot-test and doctor."""
+
 import json
 import os
 import shutil
@@ -15,8 +16,13 @@ def outcomes(document):
 
 def test_an_unbaked_image_gets_a_diagnosis(imagebake, here):
     text = imagebake("check", standin("rhel10-ami"), "--junit", "junit.xml", status=1).stdout
-    for words in ("nf_conntrack_max: no such file or directory", "Extension conntrack revision 0 not supported",
-                  "Kernel error received: Invalid argument", f"kernel-modules-extra-{kernel_release()}", "nftables is not installed"):
+    for words in (
+        "nf_conntrack_max: no such file or directory",
+        "Extension conntrack revision 0 not supported",
+        "Kernel error received: Invalid argument",
+        f"kernel-modules-extra-{kernel_release()}",
+        "nftables is not installed",
+    ):
         assert words in text
     suite = xml.parse(here / "junit.xml").getroot()[0]
     failed = [case.get("name") for case in suite if case.find("failure") is not None]
@@ -31,7 +37,9 @@ def test_a_baked_image_is_held_to_its_manifest(imagebake, here, baked):
         disks.put(root, "/etc/systemd/system/needy.service", "[Service]\n")
 
     assert set(outcomes(baked("rocky").report).values()) == {"pass"}
-    result = imagebake("check", disks.variant(baked("rocky").image, here / "in.raw", drift), "--json", "--junit", "junit.xml", status=1)
+    result = imagebake(
+        "check", disks.variant(baked("rocky").image, here / "in.raw", drift), "--json", "--junit", "junit.xml", status=1
+    )
     assert json.loads(result.stdout)["failed"] == ["forwarding", "units-masked", "files", "labels"]
     assert "\x1b" not in result.stdout + result.stderr
     assert "99-late\\x1b[2J.conf:1" in "".join(xml.parse(here / "junit.xml").getroot().itertext())
@@ -55,7 +63,9 @@ def test_boot_test_shows_the_console_on_a_time_out(imagebake, baked):
 @pytest.mark.slow
 def test_an_image_that_fails_at_boot_is_not_published(imagebake):
     imagebake.write("node.yaml", "units: {mask: [systemd-modules-load]}")
-    assert "overlay is not loaded" in imagebake.refuses(standin("ubuntu24"), "--profile", "node.yaml", "--boot-test", status=1)
+    assert "overlay is not loaded" in imagebake.refuses(
+        standin("ubuntu24"), "--profile", "node.yaml", "--boot-test", status=1
+    )
 
 
 def test_doctor_tries_kvm_and_remembers_a_failure(top, here):
@@ -72,11 +82,15 @@ def test_doctor_tries_kvm_and_remembers_a_failure(top, here):
 @pytest.mark.slow
 def test_a_kvm_that_dies_is_noticed_wherever_the_tests_run(top, here):
     qemu = shutil.which("qemu-system-x86_64")
-    (here / "qemu").write_text(f'#!/bin/sh\ncase "$*" in *-pidfile*accel=kvm*|*accel=kvm*-pidfile*)\n'
-                               f'  echo "KVM internal error. Suberror: 1" >&2; exit 1;; esac\nexec {qemu} "$@"\n')
+    (here / "qemu").write_text(
+        f'#!/bin/sh\ncase "$*" in *-pidfile*accel=kvm*|*accel=kvm*-pidfile*)\n'
+        f'  echo "KVM internal error. Suberror: 1" >&2; exit 1;; esac\nexec {qemu} "$@"\n'
+    )
     (here / "qemu").chmod(0o755)
     environment = {"PATH": "/usr/bin:/bin", "XDG_CACHE_HOME": str(here / "cache"), "LIBGUESTFS_HV": str(here / "qemu")}
-    result = run(top / "prefix/bin/imagebake", "check", standin("rocky10-gce"), "--accel", "kvm", env=environment, check=False)
+    result = run(
+        top / "prefix/bin/imagebake", "check", standin("rocky10-gce"), "--accel", "kvm", env=environment, check=False
+    )
     assert result.returncode == 3 and ("KVM internal error" in result.stderr or not os.path.exists("/dev/kvm"))
 
 

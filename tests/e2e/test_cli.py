@@ -1,4 +1,5 @@
 """The program against its own documentation, schema and completion."""
+
 import json
 import re
 
@@ -21,7 +22,9 @@ def test_the_documented_flags_are_the_programs(imagebake):
         for command in COMMANDS if commands == "all" else commands.split(", "):
             documented[command] |= set(re.findall(r"--[a-z-]+", flags))
     assert documented == {command: flags_of(imagebake, command) for command in COMMANDS}
-    manual = run("man", "--warnings", "-l", CHECKOUT / "packaging/imagebake.1", env={"MANWIDTH": "400", "PATH": "/usr/bin"})
+    manual = run(
+        "man", "--warnings", "-l", CHECKOUT / "packaging/imagebake.1", env={"MANWIDTH": "400", "PATH": "/usr/bin"}
+    )
     assert set(re.findall(r"--[a-z-]+", manual.stdout)) - {"--help", "--version"} == set().union(*documented.values())
     assert manual.stderr == ""
 
@@ -32,8 +35,11 @@ def test_the_documented_components_and_example_profiles_are_real(imagebake):
     assert all(f"`{item['name']}`" in text for item in listed["profiles"] + listed["components"])
     for name in ("cni-plugins.tgz", "hooks/harden.sh", "mirror.asc"):
         imagebake.write(name, "")
-    examples = [example for page in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]
-                for example in re.findall(r"```yaml\n(schema: 1.*?)```", page.read_text(), re.S)]
+    examples = [
+        example
+        for page in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]
+        for example in re.findall(r"```yaml\n(schema: 1.*?)```", page.read_text(), re.S)
+    ]
     assert len(examples) >= 3
     for example in examples:
         jsonschema.validate(yaml.safe_load(example), SCHEMA)
@@ -74,18 +80,21 @@ def test_a_printed_profile_is_a_profile(imagebake):
     assert imagebake("profiles", imagebake.write("again.yaml", printed)).stdout == printed
 
 
-@pytest.mark.parametrize("arguments, words", [
-    (["--profle", "x"], "did you mean '--profile'?"),
-    (["--firewall", "enforcing"], "audit|enforce|none"),
-    (["--with", "calico-bpg"], "did you mean 'calico-bgp'?"),
-    (["--with", "cilium,flannel"], "cannot be chained"),
-    (["--profile", "el10", "--firewall", "enforce"], "enforcing with no CNI"),
-    (["--lock", "missing.json"], "cannot read the lock file"),
-    (["--packages", "missing"], "--packages"),
-    (["--format", "raw"], "does not fit --format"),
-    (["--report", "refused.qcow2"], "two purposes"),
-    (["--in-place"], "excludes"),
-])
+@pytest.mark.parametrize(
+    "arguments, words",
+    [
+        (["--profle", "x"], "did you mean '--profile'?"),
+        (["--firewall", "enforcing"], "audit|enforce|none"),
+        (["--with", "calico-bpg"], "did you mean 'calico-bgp'?"),
+        (["--with", "cilium,flannel"], "cannot be chained"),
+        (["--profile", "el10", "--firewall", "enforce"], "enforcing with no CNI"),
+        (["--lock", "missing.json"], "cannot read the lock file"),
+        (["--packages", "missing"], "--packages"),
+        (["--format", "raw"], "does not fit --format"),
+        (["--report", "refused.qcow2"], "two purposes"),
+        (["--in-place"], "excludes"),
+    ],
+)
 def test_bad_usage_is_said_before_any_appliance_starts(imagebake, arguments, words):
     message = imagebake.refuses(standin("ubuntu24"), *arguments, status=2)
     assert words in message and "appliance" not in message
@@ -93,14 +102,28 @@ def test_bad_usage_is_said_before_any_appliance_starts(imagebake, arguments, wor
 
 def test_an_error_is_json_too(imagebake):
     error = imagebake.json("check", "missing.qcow2", status=2)
-    assert (error["schema"], error["exit_status"], error["errors"][0]["message"]) == (1, 2, "missing.qcow2 does not exist")
+    assert (error["schema"], error["exit_status"], error["errors"][0]["message"]) == (
+        1,
+        2,
+        "missing.qcow2 does not exist",
+    )
 
 
-@pytest.mark.parametrize("line, offered", [("boo", ["boot-test"]), ("apply --in-", ["--in-place"]), ("plan --with ipsec,fl", ["ipsec,flannel"]),
-                                           ("apply --firewall e", ["enforce"]), ("check --profile ro", ["rocky10-gce"])])
+@pytest.mark.parametrize(
+    "line, offered",
+    [
+        ("boo", ["boot-test"]),
+        ("apply --in-", ["--in-place"]),
+        ("plan --with ipsec,fl", ["ipsec,flannel"]),
+        ("apply --firewall e", ["enforce"]),
+        ("check --profile ro", ["rocky10-gce"]),
+    ],
+)
 def test_completion(imagebake, top, line, offered):
-    script = (f"source {top}/prefix/share/bash-completion/completions/imagebake; COMP_WORDS=({imagebake.program} {line});"
-              f"COMP_CWORD={len(line.split())}; _imagebake; echo ${{COMPREPLY[*]}}")
+    script = (
+        f"source {top}/prefix/share/bash-completion/completions/imagebake; COMP_WORDS=({imagebake.program} {line});"
+        f"COMP_CWORD={len(line.split())}; _imagebake; echo ${{COMPREPLY[*]}}"
+    )
     assert run("bash", "-c", script).stdout.split() == offered
 
 

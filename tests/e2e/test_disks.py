@@ -1,4 +1,5 @@
 """Formats, layouts, and room."""
+
 import os
 import tarfile
 
@@ -20,7 +21,12 @@ def test_an_image_passes_through_every_format(imagebake, here):
     imagebake("apply", raw.name, "-o", "b, é:.tar.gz")
     with tarfile.open(here / "b, é:.tar.gz") as tar:
         member = tar.next()
-        assert (member.name, member.size, member.type, tar.next()) == ("disk.raw", 4 * GIB, tarfile.GNUTYPE_SPARSE, None)
+        assert (member.name, member.size, member.type, tar.next()) == (
+            "disk.raw",
+            4 * GIB,
+            tarfile.GNUTYPE_SPARSE,
+            None,
+        )
     run("tar", "-xf", "./b, é:.tar.gz", "--force-local", cwd=here)
     assert disks.differences(disks.tree_of(raw), disks.tree_of(here / "disk.raw")) == {}
 
@@ -47,26 +53,46 @@ def test_a_full_image_is_refused_and_grows_in_place_and_still_boots(imagebake, h
     assert "enlarge it with --grow +1G" in imagebake.refuses(image, status=1)
     imagebake("apply", image, "--grow", "+2G", "--boot-test")
     before, after = disks.partitions(image), disks.partitions(here / "in-baked.raw")
-    assert [(part["node"].rpartition("raw")[2], part["start"], part["uuid"], part["type"]) for part in before] == \
-           [(part["node"].rpartition("raw")[2], part["start"], part["uuid"], part["type"]) for part in after]
+    assert [(part["node"].rpartition("raw")[2], part["start"], part["uuid"], part["type"]) for part in before] == [
+        (part["node"].rpartition("raw")[2], part["start"], part["uuid"], part["type"]) for part in after
+    ]
     assert sorted(round((new["size"] - old["size"]) * 512 / GIB) for old, new in zip(before, after))[-2:] == [0, 2]
     assert free_space(here / "in-baked.raw") > 1.8 * GIB
 
 
 def test_lvm_with_a_separate_var_on_the_lean_and_the_stock_appliance(imagebake, here):
     with disks.mounted(standin("ubuntu24")) as root:
-        run("tar", "-cf", here / "root.tar", "-C", root, "--exclude=./usr/share", "--exclude=python3*", "--exclude=./usr/lib/modules/*/kernel/drivers/[a-mo-z]*", ".")
+        run(
+            "tar",
+            "-cf",
+            here / "root.tar",
+            "-C",
+            root,
+            "--exclude=./usr/share",
+            "--exclude=python3*",
+            "--exclude=./usr/lib/modules/*/kernel/drivers/[a-mo-z]*",
+            ".",
+        )
     script = f"""sparse {here}/in.raw 3G; run; part-disk /dev/sda gpt; pvcreate /dev/sda1; vgcreate my-vg /dev/sda1
         lvcreate system my-vg 1500; lvcreate var my-vg 500; mkfs ext4 /dev/my-vg/system; mkfs xfs /dev/my-vg/var
         mount /dev/my-vg/system /; mkdir /var; mount /dev/my-vg/var /var; tar-in {here}/root.tar /
-        write /etc/fstab "/dev/mapper/my--vg-system / ext4 defaults 0 0\\n/dev/my-vg/var /var xfs defaults 0 0\\nLABEL=data /srv ext4 nofail 0 0\\n"\n"""
-    run("guestfish", input=script, env=os.environ | {"LIBGUESTFS_BACKEND_SETTINGS": f"force_{ACCEL}", "LIBGUESTFS_APPEND": "norandmaps"})
+        write /etc/fstab "/dev/mapper/my--vg-system / ext4 defaults 0 0\\n"
+        write-append /etc/fstab "/dev/my-vg/var /var xfs defaults 0 0\\nLABEL=data /srv ext4 nofail 0 0\\n"\n"""
+    run(
+        "guestfish",
+        input=script,
+        env=os.environ | {"LIBGUESTFS_BACKEND_SETTINGS": f"force_{ACCEL}", "LIBGUESTFS_APPEND": "norandmaps"},
+    )
     imagebake.write("node.yaml", "files: [{path: /var/lib/note, content: here}]")
     plan = imagebake.json("plan", "in.raw", "--profile", "node.yaml")
     assert [need["mount_point"] for need in plan["space"]] == ["/", "/var"]
     imagebake("apply", "in.raw", "--profile", "node.yaml")
     assert "the last partition" in imagebake.refuses("in.raw", "--grow", "1G", status=1)
 
-    imagebake.write("bin/supermin", '#!/bin/sh\ncase "$*" in */partial/*) exit 1;; esac\nexec /usr/bin/supermin "$@"\n', 0o755)
-    result = imagebake("check", "in-baked.raw", env={"PATH": f"{here}/bin:/usr/bin:/bin", "XDG_CACHE_HOME": str(here / "cache")})
+    imagebake.write(
+        "bin/supermin", '#!/bin/sh\ncase "$*" in */partial/*) exit 1;; esac\nexec /usr/bin/supermin "$@"\n', 0o755
+    )
+    result = imagebake(
+        "check", "in-baked.raw", env={"PATH": f"{here}/bin:/usr/bin:/bin", "XDG_CACHE_HOME": str(here / "cache")}
+    )
     assert "using libguestfs's own" in result.stderr and "PASS" in result.stdout

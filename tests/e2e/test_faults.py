@@ -1,4 +1,5 @@
 """Whatever goes wrong, the input is intact, the output's name holds nothing or a whole image, and nothing is left."""
+
 import os
 import random
 import signal
@@ -93,8 +94,15 @@ def test_a_full_host_disk_publishes_nothing(imagebake, here, which):
     try:
         imagebake.write("node.yaml", "hooks: [{run: head -c 80M /usr/bin/* >/big}]")
         output = (small if which == "output" else here) / "out.qcow2"
-        result = imagebake("apply", standin("ubuntu24"), "-o", output, *(["--profile", "node.yaml"] * (which == "scratch")),
-                           status=3, env={"TMPDIR": str(small)} if which == "scratch" else {})
+        result = imagebake(
+            "apply",
+            standin("ubuntu24"),
+            "-o",
+            output,
+            *(["--profile", "node.yaml"] * (which == "scratch")),
+            status=3,
+            env={"TMPDIR": str(small)} if which == "scratch" else {},
+        )
         assert "space" in result.stderr and not output.exists() and not list(small.iterdir())
     finally:
         run("umount", "-l", small)
@@ -113,7 +121,9 @@ def test_the_time_limit_ends_a_bake(imagebake):
 
 
 def test_two_bakes_aimed_at_one_output_do_not_mix(imagebake, here):
-    bakes = [imagebake.start("apply", standin(name), "-o", "out.qcow2", "--force") for name in ("ubuntu24", "rocky10-gce")]
+    bakes = [
+        imagebake.start("apply", standin(name), "-o", "out.qcow2", "--force") for name in ("ubuntu24", "rocky10-gce")
+    ]
     messages = "".join(bake.communicate(timeout=600)[1] for bake in bakes)
     assert sorted(bake.returncode for bake in bakes) == [0, 2] and "another imagebake is writing" in messages
     assert_whole(here / "out.qcow2")

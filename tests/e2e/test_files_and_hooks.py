@@ -1,4 +1,5 @@
 """A profile's files and hooks, their labels, and what a second bake makes of them."""
+
 import io
 import json
 import tarfile
@@ -10,6 +11,7 @@ from harness.host import kernel_release, standin
 
 def make_archive(path, count):
     with tarfile.open(path, "w:gz") as tar:
+
         def add(name, content=b"", **fields):
             member = tarfile.TarInfo(name)
             member.size, member.uid, member.mode = len(content), 1000, 0o755
@@ -27,24 +29,34 @@ def make_archive(path, count):
 
 PROFILE = {
     "components": ["aws-vpc-cni"],
-    "files": [{"path": "/etc/secret", "content": "hunter2\n", "mode": "0640", "owner": "daemon", "group": "adm"},
-              {"path": "/lib/systemd/system/deep.target", "content": ""},
-              {"path": "/opt/cni/bin", "archive": "plugins.tgz"},
-              {"path": "/usr/local/bin/tool", "source": "tool"},
-              {"path": "/srv/data", "directory": True, "mode": "0700"},
-              {"path": "/etc/shortcut", "link": "/opt/cni/bin"},
-              {"path": "/etc/issue.net", "absent": True}],
-    "hooks": ["hook.sh", {"run": "echo $GREETING >>/var/lib/ran; setsid sleep 1000 >/dev/null 2>&1 &", "env": {"GREETING": "once"}}],
+    "files": [
+        {"path": "/etc/secret", "content": "hunter2\n", "mode": "0640", "owner": "daemon", "group": "adm"},
+        {"path": "/lib/systemd/system/deep.target", "content": ""},
+        {"path": "/opt/cni/bin", "archive": "plugins.tgz"},
+        {"path": "/usr/local/bin/tool", "source": "tool"},
+        {"path": "/srv/data", "directory": True, "mode": "0700"},
+        {"path": "/etc/shortcut", "link": "/opt/cni/bin"},
+        {"path": "/etc/issue.net", "absent": True},
+    ],
+    "hooks": [
+        "hook.sh",
+        {"run": "echo $GREETING >>/var/lib/ran; setsid sleep 1000 >/dev/null 2>&1 &", "env": {"GREETING": "once"}},
+    ],
 }
 
 
 def test_files_and_hooks_are_baked_labelled_and_later_taken_back(imagebake, here):
     make_archive(here / "plugins.tgz", 150)
     imagebake.write("tool", "#!/bin/sh\n", 0o755)
-    imagebake.write("hook.sh", "#!/bin/sh\r\necho on $IMAGEBAKE_DISTRO $IMAGEBAKE_ARCH $IMAGEBAKE_KERNELS\r\n"
-                               "sed -i s/stand-in/node/ /etc/hosts; ls /dev/disk/by-uuid /sys/class/net\r\n")
+    imagebake.write(
+        "hook.sh",
+        "#!/bin/sh\r\necho on $IMAGEBAKE_DISTRO $IMAGEBAKE_ARCH $IMAGEBAKE_KERNELS\r\n"
+        "sed -i s/stand-in/node/ /etc/hosts; ls /dev/disk/by-uuid /sys/class/net\r\n",
+    )
     imagebake.write("node.yaml", json.dumps(PROFILE))
-    result = imagebake("apply", standin("rocky10-gce"), "--profile", "node.yaml", "-o", "one.qcow2", "--report", "one.json")
+    result = imagebake(
+        "apply", standin("rocky10-gce"), "--profile", "node.yaml", "-o", "one.qcow2", "--report", "one.json"
+    )
     assert f"| on rocky x86_64 {kernel_release()}" in result.stderr and "| 9d91777f-" in result.stderr
     assert "eth0" not in result.stderr
     original = disks.tree_of(standin("rocky10-gce"))
@@ -54,7 +66,9 @@ def test_files_and_hooks_are_baked_labelled_and_later_taken_back(imagebake, here
         assert "hunter2" not in (root / "etc/imagebake/manifest.json").read_text() + (here / "one.json").read_text()
         assert str(here) not in (root / "etc/imagebake/manifest.json").read_text()
         assert (root / "opt/cni/bin/hard").read_bytes() == b"\x7fELF bridge"
-    assert disks.differences(original, tree) == disks.net_changes(json.loads((here / "one.json").read_text())["changes"])
+    assert disks.differences(original, tree) == disks.net_changes(
+        json.loads((here / "one.json").read_text())["changes"]
+    )
     assert tree["/etc/secret"][:3] == [0o100640, 1, 4]
     assert tree["/opt/cni/bin/more/é 7"][:3] == tree["/usr/local/bin/tool"][:3] == [0o100755, 0, 0]
     assert tree["/srv/data"][0] == 0o40700 and tree["/opt/cni/bin/soft"][-1] == "bridge"
@@ -67,17 +81,32 @@ def test_files_and_hooks_are_baked_labelled_and_later_taken_back(imagebake, here
 
     imagebake("apply", "one.qcow2", "--profile", "rocky10-gce", "--firewall", "none", "--in-place")
     left = disks.differences(original, disks.tree_of(here / "one.qcow2"))
-    assert not [path for path in left if path.startswith(("/opt", "/srv")) or any(word in path for word in (
-        "secret", "host.nft", "imagebake-firewall", "nm-cloud-setup", "vpc-cni", "shortcut"))]
+    assert not [
+        path
+        for path in left
+        if path.startswith(("/opt", "/srv"))
+        or any(
+            word in path
+            for word in ("secret", "host.nft", "imagebake-firewall", "nm-cloud-setup", "vpc-cni", "shortcut")
+        )
+    ]
     assert left["/etc/systemd/system/firewalld.service"] == "added"
 
 
-@pytest.mark.parametrize("hook, words", [
-    ({"run": "systemctl unmask firewalld"}, "firewalld.service is not masked"),
-    pytest.param({"run": "echo last words; exit 7"}, "failed with status 7", marks=pytest.mark.slow),
-    pytest.param({"run": "sleep 1000", "timeout": 2}, "did not finish within 2 s", marks=pytest.mark.slow),
-    pytest.param({"run": "sed -i 's|root=UUID=[^ ]*|root=/dev/sda2|' /boot/loader/entries/*"}, "root=/dev/sda2", marks=pytest.mark.slow),
-], ids=["unmasks", "fails", "hangs", "names-a-device"])
+@pytest.mark.parametrize(
+    "hook, words",
+    [
+        ({"run": "systemctl unmask firewalld"}, "firewalld.service is not masked"),
+        pytest.param({"run": "echo last words; exit 7"}, "failed with status 7", marks=pytest.mark.slow),
+        pytest.param({"run": "sleep 1000", "timeout": 2}, "did not finish within 2 s", marks=pytest.mark.slow),
+        pytest.param(
+            {"run": "sed -i 's|root=UUID=[^ ]*|root=/dev/sda2|' /boot/loader/entries/*"},
+            "root=/dev/sda2",
+            marks=pytest.mark.slow,
+        ),
+    ],
+    ids=["unmasks", "fails", "hangs", "names-a-device"],
+)
 def test_a_bad_hook_publishes_nothing(imagebake, hook, words):
     imagebake.write("node.yaml", json.dumps({"hooks": [hook]}))
     assert words in imagebake.refuses(standin("rocky10-gce"), "--profile", "node.yaml", status=1)
@@ -86,17 +115,30 @@ def test_a_bad_hook_publishes_nothing(imagebake, hook, words):
 @pytest.mark.slow
 def test_the_example_hooks_work_and_update_grub_finds_the_root_by_uuid(imagebake, here, top):
     def used(root):
-        for path in ("/etc/machine-id", "/etc/ssh/ssh_host_rsa_key", "/var/lib/systemd/random-seed", "/var/lib/cloud/instances/i-1/x"):
+        for path in (
+            "/etc/machine-id",
+            "/etc/ssh/ssh_host_rsa_key",
+            "/var/lib/systemd/random-seed",
+            "/var/lib/cloud/instances/i-1/x",
+        ):
             disks.put(root, path, "0123456789abcdef0123456789abcdef\n")
         with open(root / "etc/fstab", "a") as fstab:
             fstab.write("/swap.img none swap sw 0 0\n")
 
     examples = top / "prefix/share/imagebake/hooks/examples"
-    imagebake.write("node.yaml", json.dumps({"hooks": [str(examples / "disable-swap.sh"), {"run": "update-grub"},
-                                                       str(examples / "clean-identity.sh")]}))
+    imagebake.write(
+        "node.yaml",
+        json.dumps(
+            {"hooks": [str(examples / "disable-swap.sh"), {"run": "update-grub"}, str(examples / "clean-identity.sh")]}
+        ),
+    )
     imagebake("apply", disks.variant(standin("ubuntu24"), here / "in.raw", used), "--profile", "node.yaml")
     with disks.mounted(here / "in-baked.raw") as root:
         assert "root=UUID=" in (root / "boot/grub/grub.cfg").read_text()
         assert (root / "etc/machine-id").read_text() == ""
-        assert not [*root.glob("etc/ssh/ssh_host_*"), *root.glob("var/lib/systemd/random-seed"), *root.glob("var/lib/cloud/instances/*")]
+        assert not [
+            *root.glob("etc/ssh/ssh_host_*"),
+            *root.glob("var/lib/systemd/random-seed"),
+            *root.glob("var/lib/cloud/instances/*"),
+        ]
         assert "\n/swap.img" not in (root / "etc/fstab").read_text()

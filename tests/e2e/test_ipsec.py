@@ -1,4 +1,5 @@
 """Real strongSwan between two hosts: network namespaces of a baked guest, whose own kernel does the ESP."""
+
 import pytest
 from harness.host import eventually
 from harness.machine import Machine
@@ -35,7 +36,8 @@ def node(baked):
                         address add {inner}/24 dev ovn-k8s-mp0
                         link set ovn-k8s-mp0 up\nEND
                         mkdir /mnt/tmp/{host}
-                        ip netns exec {host} sh -c 'mount --bind /mnt/tmp/{host} /mnt/run; exec chroot /mnt /usr/lib/ipsec/charon' >/dev/null 2>&1 &""")
+                        ip netns exec {host} sh -c 'mount --bind /mnt/tmp/{host} /mnt/run
+                            exec chroot /mnt /usr/lib/ipsec/charon' >/dev/null 2>&1 &""")
         eventually(lambda: machine.succeeds("test -S /mnt/tmp/a/charon.vici -a -S /mnt/tmp/b/charon.vici"))
         yield machine
 
@@ -48,11 +50,12 @@ def connect(node, ruleset, encap="no"):
     """Whether a tunnel comes up with the ruleset on both hosts."""
     node(f"cat >/etc/test.nft <<'END'\n{ruleset}\nEND")
     for host, (own, other, _) in HOSTS.items():
-        node(f"""{swanctl(host, '--terminate --ike mesh --force --timeout 1')} || true
+        node(f"""{swanctl(host, "--terminate --ike mesh --force --timeout 1")} || true
                  ip netns exec {host} sh -ec 'nft flush ruleset; nft -f /etc/test.nft; chroot /mnt conntrack -F
-                   nft "table ip wire {{ chain in {{ type filter hook prerouting priority 0; ip protocol esp counter; udp dport 4500 udp length gt 1000 counter; }}; }}"'
+                   nft "table ip wire {{ chain in {{ type filter hook prerouting priority 0
+                        ip protocol esp counter; udp dport 4500 udp length gt 1000 counter; }}; }}"'
                  cat >/mnt/tmp/{host}.conf <<END\n{CONNECTION.format(own=own, other=other, encap=encap)}\nEND
-                 {swanctl(host, f'--load-all --file /tmp/{host}.conf')}""")
+                 {swanctl(host, f"--load-all --file /tmp/{host}.conf")}""")
     return node.succeeds(swanctl("a", "--initiate --child geneve --timeout 20"))
 
 
@@ -67,7 +70,9 @@ def seen_on_the_wire(node):
 
 
 def test_without_the_component_no_tunnel_comes_up(node, imagebake):
-    assert not connect(node, imagebake("ports", "--with", "ovn-kubernetes", "--firewall", "enforce", "--nftables").stdout)
+    assert not connect(
+        node, imagebake("ports", "--with", "ovn-kubernetes", "--firewall", "enforce", "--nftables").stdout
+    )
 
 
 def test_with_only_its_ports_open_the_tunnel_carries_nothing(node):

@@ -1,4 +1,5 @@
 """Real kube-proxy and ipset on the RHEL stand-in, before and after the bake, and sabotage of the baked node."""
+
 import json
 
 import pytest
@@ -8,12 +9,20 @@ from harness.network import Namespace
 
 API = "https://10.99.0.1:6443"
 OBJECTS = {
-    "api/v1/nodes": {"metadata": {"name": "node"}, "status": {"addresses": [{"type": "InternalIP", "address": "10.99.0.2"}]}},
+    "api/v1/nodes": {
+        "metadata": {"name": "node"},
+        "status": {"addresses": [{"type": "InternalIP", "address": "10.99.0.2"}]},
+    },
     "api/v1/namespaces/default/services": {
-        "metadata": {"name": "echo"}, "spec": {"type": "NodePort", "ports": [{"port": 80, "nodePort": 30080}]}},
+        "metadata": {"name": "echo"},
+        "spec": {"type": "NodePort", "ports": [{"port": 80, "nodePort": 30080}]},
+    },
     "apis/discovery.k8s.io/v1/namespaces/default/endpointslices": {
-        "metadata": {"name": "echo", "labels": {"kubernetes.io/service-name": "echo"}}, "addressType": "IPv4",
-        "ports": [{"name": "", "port": 8080}], "endpoints": [{"addresses": ["10.244.0.2"], "nodeName": "node"}]},
+        "metadata": {"name": "echo", "labels": {"kubernetes.io/service-name": "echo"}},
+        "addressType": "IPv4",
+        "ports": [{"name": "", "port": 8080}],
+        "endpoints": [{"addresses": ["10.244.0.2"], "nodeName": "node"}],
+    },
 }
 
 
@@ -23,19 +32,43 @@ def cluster(tmp_path_factory):
     top = tmp_path_factory.mktemp("cluster")
     run("openssl", "genrsa", "-out", top / "key")
     (top / "tokens").write_text("token,admin,admin,system:masters\n")
-    (top / "kubeconfig").write_text(json.dumps({
-        "current-context": "it", "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-        "clusters": [{"name": "it", "cluster": {"server": API, "insecure-skip-tls-verify": True}}],
-        "users": [{"name": "it", "user": {"token": "token"}}]}))
+    (top / "kubeconfig").write_text(
+        json.dumps(
+            {
+                "current-context": "it",
+                "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+                "clusters": [{"name": "it", "cluster": {"server": API, "insecure-skip-tls-verify": True}}],
+                "users": [{"name": "it", "user": {"token": "token"}}],
+            }
+        )
+    )
     with Namespace() as space:
         space.offer_guest_link()
         space.start(tool("etcd"), "--data-dir", top / "etcd", "--unsafe-no-fsync")
-        space.start(tool("kube-apiserver"), "--etcd-servers=http://127.0.0.1:2379", f"--cert-dir={top}",
-                    f"--service-account-key-file={top}/key", f"--service-account-signing-key-file={top}/key",
-                    f"--service-account-issuer={API}", f"--token-auth-file={top}/tokens", "--bind-address=10.99.0.1",
-                    "--advertise-address=10.99.0.1", "--service-cluster-ip-range=10.96.0.0/16")
+        space.start(
+            tool("kube-apiserver"),
+            "--etcd-servers=http://127.0.0.1:2379",
+            f"--cert-dir={top}",
+            f"--service-account-key-file={top}/key",
+            f"--service-account-signing-key-file={top}/key",
+            f"--service-account-issuer={API}",
+            f"--token-auth-file={top}/tokens",
+            "--bind-address=10.99.0.1",
+            "--advertise-address=10.99.0.1",
+            "--service-cluster-ip-range=10.96.0.0/16",
+        )
         for path, body in OBJECTS.items():
-            post = ["curl", "-skf", "--noproxy", "*", "-H", "Authorization: Bearer token", "--json", json.dumps(body), f"{API}/{path}"]
+            post = [
+                "curl",
+                "-skf",
+                "--noproxy",
+                "*",
+                "-H",
+                "Authorization: Bearer token",
+                "--json",
+                json.dumps(body),
+                f"{API}/{path}",
+            ]
             eventually(lambda: space(*post, check=False).returncode == 0, 180)
         space.payload = [tool("kube-proxy"), top / "kubeconfig"]
         yield space
@@ -117,7 +150,9 @@ class TestBaked:
         assert node("ip netns exec pod bash -c 'exec 3<>/dev/tcp/10.244.0.1/8080; echo >&3; cat <&3'") == "host"
         assert fetch(cluster, 8080).returncode == timed_out
 
-    @pytest.mark.parametrize("mode, rules", [("iptables", "nft list table ip nat"), ("nftables", "nft list table ip kube-proxy")])
+    @pytest.mark.parametrize(
+        "mode, rules", [("iptables", "nft list table ip nat"), ("nftables", "nft list table ip kube-proxy")]
+    )
     def test_kube_proxy_syncs_and_its_node_port_survives_our_restart(self, node, cluster, mode, rules):
         node("pkill -KILL kube-proxy || true; nft delete table ip nat || true")
         assert fetch(cluster, 30080).stdout == ""
@@ -130,17 +165,44 @@ class TestBaked:
         assert node.failed_checks() == set()
 
     @pytest.mark.slow
-    @pytest.mark.parametrize("harm, repair, check, words", [
-        ("systemctl unmask firewalld", "systemctl mask firewalld", "units-masked", "firewalld.service is not masked"),
-        ("nft add table inet firewalld; nft add chain inet firewalld c", "nft delete table inet firewalld", "units-masked",
-         "has rules in table inet firewalld"),
-        ("rmmod overlay", "modprobe overlay", "modules-loaded", "overlay is not loaded"),
-        ("mv /lib/modules/*/kernel/net/netfilter/xt_sctp.ko.xz /root", "mv /root/xt_sctp.ko.xz /lib/modules/*/kernel/net/netfilter/",
-         "modules-present", "kernel-modules-extra-"),
-        ("nft flush ruleset", "systemctl restart imagebake-firewall", "firewall-table", "is not loaded"),
-        ("nft insert rule inet imagebake input accept", "systemctl reload imagebake-firewall", "firewall-table", "has drifted"),
-        ("sysctl net.ipv4.ip_forward=0", "sysctl net.ipv4.ip_forward=1", "forwarding", "net.ipv4.ip_forward is 0, not 1"),
-    ], ids=["unmask", "live-table", "unload", "delete-module", "flush", "drift", "sysctl"])
+    @pytest.mark.parametrize(
+        "harm, repair, check, words",
+        [
+            (
+                "systemctl unmask firewalld",
+                "systemctl mask firewalld",
+                "units-masked",
+                "firewalld.service is not masked",
+            ),
+            (
+                "nft add table inet firewalld; nft add chain inet firewalld c",
+                "nft delete table inet firewalld",
+                "units-masked",
+                "has rules in table inet firewalld",
+            ),
+            ("rmmod overlay", "modprobe overlay", "modules-loaded", "overlay is not loaded"),
+            (
+                "mv /lib/modules/*/kernel/net/netfilter/xt_sctp.ko.xz /root",
+                "mv /root/xt_sctp.ko.xz /lib/modules/*/kernel/net/netfilter/",
+                "modules-present",
+                "kernel-modules-extra-",
+            ),
+            ("nft flush ruleset", "systemctl restart imagebake-firewall", "firewall-table", "is not loaded"),
+            (
+                "nft insert rule inet imagebake input accept",
+                "systemctl reload imagebake-firewall",
+                "firewall-table",
+                "has drifted",
+            ),
+            (
+                "sysctl net.ipv4.ip_forward=0",
+                "sysctl net.ipv4.ip_forward=1",
+                "forwarding",
+                "net.ipv4.ip_forward is 0, not 1",
+            ),
+        ],
+        ids=["unmask", "live-table", "unload", "delete-module", "flush", "drift", "sysctl"],
+    )
     def test_sabotage_is_named_and_gates_kubelet_without_stopping_it(self, node, harm, repair, check, words):
         node(harm)
         try:
@@ -162,5 +224,10 @@ class TestBaked:
                  echo 'linux /boot/vmlinuz-7.0' >/boot/loader/entries/new.conf
                  grub-editenv /boot/grub2/grubenv set saved_entry=new""")
         outcomes = {name: finding["outcome"] for name, finding in node.verify().items() if finding["outcome"] != "pass"}
-        assert outcomes == {"forwarding": "waived", "sysctls": "warn", "foreign-input-drop": "warn", "next-kernel": "warn"}
+        assert outcomes == {
+            "forwarding": "waived",
+            "sysctls": "warn",
+            "foreign-input-drop": "warn",
+            "next-kernel": "warn",
+        }
         assert "PASS (warn: sysctls foreign-input-drop next-kernel) (waived: forwarding)" in node("imagebake-verify")

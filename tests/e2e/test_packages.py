@@ -1,4 +1,5 @@
 """Packages from directories, repositories and lock files, installed by the guest's own tools."""
+
 import json
 import shutil
 import tempfile
@@ -17,12 +18,14 @@ RHEL = "rhel10-ami"
 @pytest.fixture
 def forget_downloads(top):
     """Makes the environment of an empty download cache. The appliance stays shared: it takes seconds to build."""
+
     def environment():
         cache = Path(tempfile.mkdtemp(dir=top))
         (cache / "imagebake").mkdir()
         (cache / "imagebake/appliance").symlink_to(top / "cache/imagebake/appliance")
         run("chown", "-R", "nobody", cache)
         return {"XDG_CACHE_HOME": str(cache)}
+
     return environment
 
 
@@ -46,11 +49,15 @@ def test_without_a_source_the_error_names_module_kernel_and_command(imagebake):
 
 
 @slow
-@pytest.mark.parametrize("profile, status, words", [
-    ("packages: [kernel-6.12.999+deb13]", 1, "Upgrade the image first"),
-    ("modules: {require: [sctp]}", 1, "/etc/modprobe.d/sctp-blacklist.conf:1"),
-    ("extends: ubuntu24", 2, "is for another distribution"),
-], ids=["new-kernel", "blocked-by-the-extras", "other-distribution"])
+@pytest.mark.parametrize(
+    "profile, status, words",
+    [
+        ("packages: [kernel-6.12.999+deb13]", 1, "Upgrade the image first"),
+        ("modules: {require: [sctp]}", 1, "/etc/modprobe.d/sctp-blacklist.conf:1"),
+        ("extends: ubuntu24", 2, "is for another distribution"),
+    ],
+    ids=["new-kernel", "blocked-by-the-extras", "other-distribution"],
+)
 def test_requests_that_cannot_be_met(imagebake, profile, status, words):
     imagebake.write("node.yaml", profile)
     assert words in imagebake.refuses(standin(RHEL), "--profile", "node.yaml", "--packages", el_repo(), status=status)
@@ -79,30 +86,52 @@ SCRIPT = "echo feedfacefeedfacefeedfacefeedface >/etc/machine-id; echo new >/var
 @pytest.mark.parametrize("name", ["rocky10-gce", "ubuntu24"])
 def test_an_upgrade_keeps_edited_files_and_the_machines_identity(imagebake, here, name):
     if name == "ubuntu24":
-        make_deb(here / "old", "base", config="one")
-        make_deb(here / "new", "base", "2", config="two")
-        make_deb(here / "new", "chatty", relations="Pre-Depends: base (>= 2)\n", postinst=f"! /usr/sbin/policy-rc.d x start || exit 1\n{SCRIPT}")
+        make_deb(here / "old", "shelf", config="one")
+        make_deb(here / "new", "shelf", "2", config="two")
+        make_deb(
+            here / "new",
+            "chatty",
+            relations="Pre-Depends: shelf (>= 2)\n",
+            postinst=f"! /usr/sbin/policy-rc.d x start || exit 1\n{SCRIPT}",
+        )
     else:
-        make_rpm(here / "old", "base", config="one")
-        make_rpm(here / "new", "base", "2", config="two")
-        make_rpm(here / "new", "chatty", relations="Requires: base >= 2", scripts=f"%post\n{SCRIPT}")
-    imagebake.write("old.yaml", "{packages: [base], hooks: [{run: echo edited >/etc/base.conf}]}")
-    imagebake.write("new.yaml", "packages: [base, chatty]")
-    imagebake("apply", standin(name), "--profile", "old.yaml", "--packages", "old", "--no-image-repos", "-o", "disk.qcow2")
-    report = imagebake.json("apply", "disk.qcow2", "--profile", "new.yaml", "--packages", "new", "--no-image-repos", "--in-place")
-    assert [(package["name"], bool(package["replaces"])) for package in report["packages"]] == [("base", True), ("chatty", False)]
+        make_rpm(here / "old", "shelf", config="one")
+        make_rpm(here / "new", "shelf", "2", config="two")
+        make_rpm(here / "new", "chatty", relations="Requires: shelf >= 2", scripts=f"%post\n{SCRIPT}")
+    imagebake.write("old.yaml", "{packages: [shelf], hooks: [{run: echo edited >/etc/shelf.conf}]}")
+    imagebake.write("new.yaml", "packages: [shelf, chatty]")
+    imagebake(
+        "apply", standin(name), "--profile", "old.yaml", "--packages", "old", "--no-image-repos", "-o", "disk.qcow2"
+    )
+    report = imagebake.json(
+        "apply", "disk.qcow2", "--profile", "new.yaml", "--packages", "new", "--no-image-repos", "--in-place"
+    )
+    assert [(package["name"], bool(package["replaces"])) for package in report["packages"]] == [
+        ("shelf", True),
+        ("chatty", False),
+    ]
     with disks.mounted(here / "disk.qcow2") as root:
-        assert [(root / path).read_text() for path in ("etc/base.conf", "etc/machine-id", "var/lib/chatty")] == ["edited\n", "", "new\n"]
+        assert [(root / path).read_text() for path in ("etc/shelf.conf", "etc/machine-id", "var/lib/chatty")] == [
+            "edited\n",
+            "",
+            "new\n",
+        ]
         assert not (root / "usr/sbin/policy-rc.d").exists()
         assert name == "ubuntu24" or disks.mislabelled(root) == []
 
 
 @slow
-@pytest.mark.parametrize("script, words", [("sleep 1000", "did not finish within 20 s"), ("exit 1", "could not install")], ids=["hangs", "fails"])
+@pytest.mark.parametrize(
+    "script, words",
+    [("sleep 1000", "did not finish within 20 s"), ("exit 1", "could not install")],
+    ids=["hangs", "fails"],
+)
 def test_a_bad_package_script_publishes_nothing(imagebake, here, script, words):
     make_rpm(here / "rpms", "bad", scripts=f"%post\n{script}")
     imagebake.write("node.yaml", "packages: [bad]")
-    assert words in imagebake.refuses(standin("rocky10-gce"), "--profile", "node.yaml", "--packages", "rpms", "--script-timeout", "20", status=1)
+    assert words in imagebake.refuses(
+        standin("rocky10-gce"), "--profile", "node.yaml", "--packages", "rpms", "--script-timeout", "20", status=1
+    )
 
 
 @slow
@@ -120,7 +149,9 @@ def test_an_images_own_repository_then_a_lock_give_the_same_bytes(imagebake, her
     with Signer() as signer:
         signer.gpg("--armor", "--detach-sign", repo / "repodata/repomd.xml")
     cache = forget_downloads()
-    imagebake.write("node.yaml", "hooks: [{run: 'rpm -V nftables libnftnl kernel-modules-extra; dnf --disablerepo=* check'}]")
+    imagebake.write(
+        "node.yaml", "hooks: [{run: 'rpm -V nftables libnftnl kernel-modules-extra; dnf --disablerepo=* check'}]"
+    )
     with Server(here / "served") as server:
         (here / "served/mirrors").write_text(f"# the first is dead\nhttp://127.0.0.1:1/\n{server.url}/10/x86_64/\n")
 
@@ -129,18 +160,31 @@ def test_an_images_own_repository_then_a_lock_give_the_same_bytes(imagebake, her
             version_6 = "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nxgoGZQAAAB8AAAAA\n-----END PGP PUBLIC KEY BLOCK-----\n"
             key.write_text(version_6 + key.read_text())
             disks.put(root, "/etc/dnf/vars/server", server.url + "\n")
-            disks.put(root, "/etc/yum.repos.d/own.repo", "[own]\nmirrorlist=$server/mirrors\nrepo_gpgcheck=1\n"
-                                                         f"[off]\nenabled=0\nbaseurl={server.url}/disabled\n")
+            disks.put(
+                root,
+                "/etc/yum.repos.d/own.repo",
+                "[own]\nmirrorlist=$server/mirrors\nrepo_gpgcheck=1\n"
+                f"[off]\nenabled=0\nbaseurl={server.url}/disabled\n",
+            )
 
         image = disks.variant(standin(RHEL), here / "in.raw", edit)
-        first = imagebake.json("apply", image, "--profile", "node.yaml", "--write-lock", "lock.json", "-o", "one.qcow2", env=cache)
+        first = imagebake.json(
+            "apply", image, "--profile", "node.yaml", "--write-lock", "lock.json", "-o", "one.qcow2", env=cache
+        )
         assert not [path for path, _ in server.requests if "disabled" in path or "6.12.999" in path]
         server.requests.clear()
-        second = imagebake.json("apply", image, "--profile", "node.yaml", "--lock", "lock.json", "--offline", "-o", "two.qcow2", env=cache)
+        second = imagebake.json(
+            "apply", image, "--profile", "node.yaml", "--lock", "lock.json", "--offline", "-o", "two.qcow2", env=cache
+        )
         assert "Nothing to change" in imagebake("plan", "two.qcow2", env=cache).stdout
         assert server.requests == []
     lock = json.loads((here / "lock.json").read_text())
-    assert names(first) == names(second) == names(lock) == {"nftables", "libnftnl", "kernel-modules-extra", "kernel-modules-extra-matched"}
+    assert (
+        names(first)
+        == names(second)
+        == names(lock)
+        == {"nftables", "libnftnl", "kernel-modules-extra", "kernel-modules-extra-matched"}
+    )
     one, two = disks.tree_of(here / "one.qcow2"), disks.tree_of(here / "two.qcow2")
     written = [change["path"] for change in first["changes"] if change["by"] == "plan" and change["type"] == "file"]
     assert len(written) > 8 and [one[path][:5] for path in written] == [two[path][:5] for path in written]
@@ -148,7 +192,9 @@ def test_an_images_own_repository_then_a_lock_give_the_same_bytes(imagebake, her
     lock["packages"] = [package for package in lock["packages"] if package["name"] != "libnftnl"]
     imagebake.write("short.json", json.dumps(lock))
     assert "libnftnl.so" in imagebake.refuses(image, "--lock", "short.json", "--offline", status=1, env=cache)
-    assert "not in the cache" in imagebake.refuses(image, "--lock", "lock.json", "--offline", status=1, env=forget_downloads())
+    assert "not in the cache" in imagebake.refuses(
+        image, "--lock", "lock.json", "--offline", status=1, env=forget_downloads()
+    )
 
 
 def only_nftables(answer):
@@ -156,16 +202,22 @@ def only_nftables(answer):
 
 
 @slow
-@pytest.mark.parametrize("fault, status, words", [
-    (only_nftables(lambda request: request.reply(200, b"changed")), 1, "checksum is not the expected one"),
-    (only_nftables(lambda request: request.reply(200, b"half", length=1000)), 3, "cut short"),
-    (lambda request: request.reply(401), 1, "HTTP 401"),
-    (lambda request: request.reply(302, Location="file:///etc/passwd"), 1, "only http and https"),
-], ids=["changed", "cut", "401", "redirect-to-a-file"])
+@pytest.mark.parametrize(
+    "fault, status, words",
+    [
+        (only_nftables(lambda request: request.reply(200, b"changed")), 1, "checksum is not the expected one"),
+        (only_nftables(lambda request: request.reply(200, b"half", length=1000)), 3, "cut short"),
+        (lambda request: request.reply(401), 1, "HTTP 401"),
+        (lambda request: request.reply(302, Location="file:///etc/passwd"), 1, "only http and https"),
+    ],
+    ids=["changed", "cut", "401", "redirect-to-a-file"],
+)
 def test_a_misbehaving_server_gives_a_clear_error(imagebake, here, forget_downloads, fault, status, words):
     with Server(el_repo(), fault) as server:
         url = server.url.replace("//", "//user:s3cret@")
-        message = imagebake.refuses(standin(RHEL), "--repo", url, "--no-image-repos", "-v", status=status, env=forget_downloads())
+        message = imagebake.refuses(
+            standin(RHEL), "--repo", url, "--no-image-repos", "-v", status=status, env=forget_downloads()
+        )
     assert words in message and "s3cret" not in message
     assert len([path for path, _ in server.requests if "nftables-" in path]) <= 3
 
@@ -178,22 +230,61 @@ def test_metadata_signed_by_a_stranger_is_refused_until_the_profile_names_the_ke
         imagebake.write("stranger.asc", stranger.public_key())
     with Server(repo) as server:
         imagebake.write("node.yaml", f"repositories: [{{url: '{server.url}', repo_gpgcheck: true}}]")
-        assert "neither the image nor the profile trusts" in imagebake.refuses(standin(RHEL), "--profile", "node.yaml", status=1)
-        imagebake.write("node.yaml", f"repositories: [{{url: '{server.url}', repo_gpgcheck: true, keys: stranger.asc}}]")
+        assert "neither the image nor the profile trusts" in imagebake.refuses(
+            standin(RHEL), "--profile", "node.yaml", status=1
+        )
+        imagebake.write(
+            "node.yaml", f"repositories: [{{url: '{server.url}', repo_gpgcheck: true, keys: stranger.asc}}]"
+        )
         assert "nftables" in names(imagebake.json("plan", standin(RHEL), "--profile", "node.yaml"))
 
 
 @slow
 def test_credentials_reach_only_the_named_host_and_no_file(imagebake, here, forget_downloads):
     for name in ("server", "client"):
-        run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1",
-            "-keyout", here / f"{name}.key", "-out", here / f"{name}.crt")
+        run(
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-subj",
+            f"/CN={name}",
+            "-addext",
+            "subjectAltName=IP:127.0.0.1",
+            "-keyout",
+            here / f"{name}.key",
+            "-out",
+            here / f"{name}.crt",
+        )
         (here / f"{name}.key").chmod(0o644)
-    with Server(el_repo()) as cdn, Server(el_repo(), only_nftables(lambda request: request.reply(302, Location=cdn.url + request.path)),
-                                          tls=(here / "server.crt", here / "server.key", here / "client.crt")) as origin:
-        result = imagebake("plan", standin(RHEL), "--repo", origin.url, "--no-image-repos", "--write-lock", "lock.json", "--json", "-v",
-                           env=forget_downloads() | {"SSL_CERT_FILE": "server.crt", "IMAGEBAKE_CLIENT_CERT": "client.crt",
-                                                   "IMAGEBAKE_CLIENT_KEY": "client.key", "IMAGEBAKE_REPO_TOKEN": "s3cret"})
+    with (
+        Server(el_repo()) as cdn,
+        Server(
+            el_repo(),
+            only_nftables(lambda request: request.reply(302, Location=cdn.url + request.path)),
+            tls=(here / "server.crt", here / "server.key", here / "client.crt"),
+        ) as origin,
+    ):
+        result = imagebake(
+            "plan",
+            standin(RHEL),
+            "--repo",
+            origin.url,
+            "--no-image-repos",
+            "--write-lock",
+            "lock.json",
+            "--json",
+            "-v",
+            env=forget_downloads()
+            | {
+                "SSL_CERT_FILE": "server.crt",
+                "IMAGEBAKE_CLIENT_CERT": "client.crt",
+                "IMAGEBAKE_CLIENT_KEY": "client.key",
+                "IMAGEBAKE_REPO_TOKEN": "s3cret",
+            },
+        )
     assert {header for _, header in origin.requests} == {"Bearer s3cret"}
     assert [header for _, header in cdn.requests] == [None]
     assert "s3cret" not in result.stdout + result.stderr + (here / "lock.json").read_text()
@@ -205,7 +296,14 @@ def test_a_proxy_from_the_environment_is_used(imagebake, forget_downloads):
         request.path = request.path.removeprefix("http://127.0.0.1:1")
 
     with Server(el_repo(), relay) as proxy:
-        plan = imagebake.json("plan", standin(RHEL), "--repo", "http://127.0.0.1:1/", "--no-image-repos", env=forget_downloads() | {"http_proxy": proxy.url})
+        plan = imagebake.json(
+            "plan",
+            standin(RHEL),
+            "--repo",
+            "http://127.0.0.1:1/",
+            "--no-image-repos",
+            env=forget_downloads() | {"http_proxy": proxy.url},
+        )
     assert "nftables" in names(plan) and proxy.requests[0][0] == "http://127.0.0.1:1/repodata/repomd.xml"
 
 
@@ -227,8 +325,12 @@ def test_an_images_file_source_lies_in_the_guest_and_its_inrelease_is_verified(i
         shutil.move(repo, root / "srv/repo")
         (root / "etc/apt/sources.list").unlink()
         disks.put(root, "/usr/share/keyrings/own.asc", key)
-        disks.put(root, "/etc/apt/sources.list.d/own.sources", "Types: deb\nURIs: file:/srv/repo\nSuites: stable\nComponents: main\n"
-                                                               "Signed-By: /usr/share/keyrings/own.asc\n")
+        disks.put(
+            root,
+            "/etc/apt/sources.list.d/own.sources",
+            "Types: deb\nURIs: file:/srv/repo\nSuites: stable\nComponents: main\n"
+            "Signed-By: /usr/share/keyrings/own.asc\n",
+        )
 
     image = disks.variant(standin("debian13"), here / "in.raw", edit)
     plan = imagebake.json("plan", image, "--offline", "--write-lock", "lock.json")
@@ -243,12 +345,19 @@ def test_an_images_file_source_lies_in_the_guest_and_its_inrelease_is_verified(i
 @pytest.mark.alone
 def test_four_bakes_at_once_share_a_cold_cache(imagebake, here):
     # The bakes race for the appliance and the downloads, but only two of their guests run at a time.
-    qemu = imagebake.write("qemu", f"""#!/bin/sh
+    qemu = imagebake.write(
+        "qemu",
+        f"""#!/bin/sh
         case "$*" in *-pidfile*) until exec 9>{here}/slot$(($(date +%s) % 2)) && flock -n 9; do sleep 0.3; done ;; esac
-        exec qemu-system-x86_64 "$@"\n""", 0o755)
+        exec qemu-system-x86_64 "$@"\n""",
+        0o755,
+    )
     environment = {"XDG_CACHE_HOME": str(here / "cache"), "LIBGUESTFS_HV": str(qemu)}
     with Server(el_repo()) as server:
-        bakes = [imagebake.start("apply", standin(RHEL), "--repo", server.url, "-o", f"{number}.qcow2", env=environment) for number in range(4)]
+        bakes = [
+            imagebake.start("apply", standin(RHEL), "--repo", server.url, "-o", f"{number}.qcow2", env=environment)
+            for number in range(4)
+        ]
         messages = [bake.communicate(timeout=900)[1] for bake in bakes]
     assert [bake.returncode for bake in bakes] == [0] * 4, messages
     assert "".join(messages).count("building the appliance") == 1

@@ -1,6 +1,8 @@
 """Real Packer, the image CI's scripts, and the ways to install."""
+
 import json
 import os
+import re
 import shutil
 import xml.etree.ElementTree as xml
 
@@ -13,7 +15,14 @@ slow = pytest.mark.slow
 
 
 def with_program(imagebake, **more):
-    return imagebake.as_user({"PATH": f"{imagebake.program.parent}:/usr/bin:/bin", "HOME": str(imagebake.directory), "CHECKPOINT_DISABLE": "1", **more})
+    return imagebake.as_user(
+        {
+            "PATH": f"{imagebake.program.parent}:/usr/bin:/bin",
+            "HOME": str(imagebake.directory),
+            "CHECKPOINT_DISABLE": "1",
+            **more,
+        }
+    )
 
 
 def test_the_workflows_pass_actionlint():
@@ -31,13 +40,15 @@ def test_the_cloud_templates_parse(cloud):
 def test_the_templates_chain_under_real_packer(imagebake, here, top, succeeds):
     """The shipped chain, with the file builder for qemu and a checksum for the import."""
     template = (CHECKOUT / "hooks/packer/gce/node.pkr.hcl").read_text()
-    chain = template[template.index("  post-processors {"):template.index('    post-processor "googlecompute-import"')]
+    chain = re.search('  post-processors {.*(?=post-processor "googlecompute-import")', template, re.S)[0]
     shutil.copytree(top / "prefix/share/imagebake/hooks", here / "hooks")
-    imagebake.write("hooks/packer/test/node.pkr.hcl", f"""
+    imagebake.write(
+        "hooks/packer/test/node.pkr.hcl",
+        f"""
         variable "imagebake_options" {{ default = "" }}
         locals {{ baked = "baked/node.qcow2" }}
         source "file" "node" {{
-          source = "{standin('ubuntu24')}"
+          source = "{standin("ubuntu24")}"
           target = "built/packer-node"
         }}
         build {{
@@ -48,11 +59,24 @@ def test_the_templates_chain_under_real_packer(imagebake, here, top, succeeds):
               output = "imported"
             }}
           }}
-        }}""")
-    imagebake.write("built-manifest.json", json.dumps({"builds": [{"name": "node", "packer_run_uuid": "old", "files": [{"name": "stale"}]}]}), 0o666)
+        }}""",
+    )
+    imagebake.write(
+        "built-manifest.json",
+        json.dumps({"builds": [{"name": "node", "packer_run_uuid": "old", "files": [{"name": "stale"}]}]}),
+        0o666,
+    )
     if not succeeds:
         imagebake.write("hooks/packer/node.yaml", "extends: el10")
-    result = run(tool("packer"), "build", "-var", "imagebake_options=--with gce", "hooks/packer/test", check=False, **with_program(imagebake))
+    result = run(
+        tool("packer"),
+        "build",
+        "-var",
+        "imagebake_options=--with gce",
+        "hooks/packer/test",
+        check=False,
+        **with_program(imagebake),
+    )
     assert (result.returncode == 0) == succeeds, result.stdout
     assert sha256(here / "built/packer-node") == sha256(standin("ubuntu24"))
     if succeeds:
@@ -70,12 +94,23 @@ def test_one_cell_of_the_image_matrix(imagebake, here, top):
     imagebake.write("served/SUMS", f"{'0' * 64} *other.img\n{sha256(image)} *node.img\n")
     imagebake.write("served/node.img.CHECKSUM", f"# node-1.img: 1 bytes\nSHA256 (node-1.img) = {'1' * 64}\n")
     with Server(here / "served") as server:
-        imagebake.write("catalogue", f"good x86_64 {server.url}/node.img {server.url}/SUMS\n"
-                                     f"bad x86_64 {server.url}/node.img {server.url}/node.img.CHECKSUM\n")
+        imagebake.write(
+            "catalogue",
+            f"good x86_64 {server.url}/node.img {server.url}/SUMS\n"
+            f"bad x86_64 {server.url}/node.img {server.url}/node.img.CHECKSUM\n",
+        )
 
         def cell(name):
-            return run(top / "prefix/share/imagebake/hooks/ci/bake", name, "x86_64", "cilium,wireguard", name, check=False, timeout=900,
-                       **with_program(imagebake, IMAGEBAKE_CATALOGUE="catalogue"))
+            return run(
+                top / "prefix/share/imagebake/hooks/ci/bake",
+                name,
+                "x86_64",
+                "cilium,wireguard",
+                name,
+                check=False,
+                timeout=900,
+                **with_program(imagebake, IMAGEBAKE_CATALOGUE="catalogue"),
+            )
 
         assert f"does not have the SHA-256 {'1' * 64}" in cell("bad").stderr and not (here / "bad").exists()
         result = cell("good")
@@ -83,7 +118,9 @@ def test_one_cell_of_the_image_matrix(imagebake, here, top):
     report = json.loads((here / "good/report.json").read_text())
     assert report["input"]["sha256"] == sha256(image) and "wireguard" in report["profile"]["components"]
     assert [(suite.get("name"), suite.get("failures")) for suite in xml.parse(here / "good/junit.xml").getroot()] == [
-        ("imagebake.check", "0"), ("imagebake.boot", "0")]
+        ("imagebake.check", "0"),
+        ("imagebake.boot", "0"),
+    ]
     assert disks.disk_info(here / "good/good-x86_64.qcow2")["format"] == "qcow2"
 
 
@@ -92,7 +129,9 @@ def test_the_deb_has_its_dependencies_and_bakes_by_itself(imagebake, here):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", here / "package")
     package = next(here.glob("package/*.deb"))
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert all(name in depends for name in ("libguestfs0", "libsolvext1", "qemu-utils", "libguestfs-xfs", "linux-image"))
+    assert all(
+        name in depends for name in ("libguestfs0", "libsolvext1", "qemu-utils", "libguestfs-xfs", "linux-image")
+    )
     run("apt-get", "install", "--simulate", "--no-install-recommends", package)
     run("dpkg-deb", "--extract", package, here / "root")
     imagebake.program = here / "root/usr/bin/imagebake"

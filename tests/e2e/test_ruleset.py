@@ -1,4 +1,5 @@
 """Real packets against the rendered ruleset, between network namespaces of this machine."""
+
 import json
 import time
 
@@ -10,13 +11,25 @@ TCP, UDP, ICMP, IPIP, ESP = 6, 17, 1, 4, 50
 # Taken from the projects' own documentation, not from the profiles.
 DOCUMENTED = {
     "control-plane": [("admin", TCP, 6443), ("pods", TCP, 6443), ("nodes", TCP, 2379), ("nodes", TCP, 2380)],
-    "kops": [("admin", TCP, 443), ("nodes", TCP, 3987), ("nodes", TCP, 3988), ("nodes", TCP, 4001), ("nodes", TCP, 2381)],
+    "kops": [
+        ("admin", TCP, 443),
+        ("nodes", TCP, 3987),
+        ("nodes", TCP, 3988),
+        ("nodes", TCP, 4001),
+        ("nodes", TCP, 2381),
+    ],
     "kube-proxy-ipvs": [("clients", TCP, 30000), ("clients", UDP, 32767)],
     "calico": [("nodes", TCP, 5473)],
     "calico-bgp": [("nodes", TCP, 179), ("nodes", IPIP, 0), ("nodes", TCP, 5473)],
     "calico-vxlan": [("nodes", UDP, 4789)],
     "calico-bpf": [("nodes", UDP, 4789)],
-    "cilium": [("nodes", UDP, 8472), ("nodes", UDP, 6081), ("nodes", TCP, 4240), ("nodes", ICMP, 0), ("nodes", TCP, 4244)],
+    "cilium": [
+        ("nodes", UDP, 8472),
+        ("nodes", UDP, 6081),
+        ("nodes", TCP, 4240),
+        ("nodes", ICMP, 0),
+        ("nodes", TCP, 4244),
+    ],
     "cilium-host-firewall": [("nodes", UDP, 8472), ("nodes", TCP, 4240)],
     "cni-host": [("admin", TCP, 22), ("nodes", TCP, 10250), ("pods", TCP, 10250), ("clients", TCP, 10256)],
     "ovn-kubernetes": [("nodes", UDP, 6081), ("nodes", TCP, 9107), ("nodes", TCP, 22623), ("nodes", ICMP, 0)],
@@ -34,6 +47,7 @@ def choose(imagebake):
     def arguments(components, mode="enforce"):
         profile = imagebake.write("node.yaml", json.dumps({"firewall": {"mode": mode, "networks": Pair.NETWORKS}}))
         return ["ports", "--profile", profile, "--with", components]
+
     return arguments
 
 
@@ -55,8 +69,11 @@ def test_every_component_is_covered(imagebake):
 @pytest.mark.parametrize("component", DOCUMENTED)
 def test_each_listed_flow_passes_and_its_neighbours_do_not(imagebake, choose, pair, component):
     pair.node.load(imagebake(*choose(component), "--nftables").stdout)
-    flows = [(flow["from"], flow["protocol_number"], int(ports.split("-")[0]), int(ports.split("-")[-1]))
-             for flow in imagebake.json(*choose(component))["flows"] for ports in flow["ports"] or ["0"]]
+    flows = [
+        (flow["from"], flow["protocol_number"], int(ports.split("-")[0]), int(ports.split("-")[-1]))
+        for flow in imagebake.json(*choose(component))["flows"]
+        for ports in flow["ports"] or ["0"]
+    ]
     kinds = {(protocol, 0) for protocol in (ICMP, IPIP, 47, ESP, 51)}
     for _, protocol, first, last in flows:
         kinds |= {(either, port) for either in (TCP, UDP) for port in (first - 1, first, last, last + 1) if first}
@@ -72,8 +89,16 @@ def test_each_listed_flow_passes_and_its_neighbours_do_not(imagebake, choose, pa
     assert all(probes(*flow) <= listed for flow in DOCUMENTED[component])
 
 
-@pytest.mark.parametrize("component, interface", [("calico", "cali12ab"), ("cilium", "lxc12ab"), ("flannel", "cni0"),
-                                                  ("ovn-kubernetes", "ovn-k8s-mp0"), ("aws-vpc-cni", "eni12ab")])
+@pytest.mark.parametrize(
+    "component, interface",
+    [
+        ("calico", "cali12ab"),
+        ("cilium", "lxc12ab"),
+        ("flannel", "cni0"),
+        ("ovn-kubernetes", "ovn-k8s-mp0"),
+        ("aws-vpc-cni", "eni12ab"),
+    ],
+)
 def test_pods_reach_any_port_through_their_cnis_interfaces(imagebake, choose, component, interface):
     with Pair(interface) as both:
         both.node.load(imagebake(*choose("ipsec"), "--nftables").stdout)
@@ -95,7 +120,10 @@ def test_enforcing_keeps_the_basics_working(imagebake, choose, pair):
     pair.peer.sh("ip neighbour flush all")
     pair.peer.start("python3", "-m", "http.server", "--bind", "::", "--directory", "/proc/self/ns", "8000")
     for host in (four, f"[{six}]"):  # replies, and neighbour discovery
-        eventually(lambda: pair.node("curl", "-sf", "--noproxy", "*", "-m", "2", f"http://{host}:8000/", check=False).stdout, 20)
+        eventually(
+            lambda: pair.node("curl", "-sf", "--noproxy", "*", "-m", "2", f"http://{host}:8000/", check=False).stdout,
+            20,
+        )
     refused = 7
     assert pair.node("curl", "--noproxy", "*", "-m", "2", "http://127.0.0.1:1/", check=False).returncode == refused
 
@@ -139,7 +167,8 @@ def test_bird_keeps_its_session_while_conntrack_is_flushed(imagebake, here, stat
                 f'log "/tmp/{number}.log" all; router id {own}; protocol device {{}} protocol bgp peer {{ debug {{ states }};'
                 f"local {own} as {number}; neighbor {other} external; multihop; hold time 6; keepalive time 1;"
                 f"connect delay time 1; connect retry time 1; passive {'yes' if number == 65002 else 'no'}; "
-                "ipv4 { import none; export none; }; }")
+                "ipv4 { import none; export none; }; }"
+            )
             space.start("chroot", toolbox, "bird", "-f", "-c", f"/tmp/{number}.conf", "-s", f"/tmp/{number}.ctl")
 
         def status():

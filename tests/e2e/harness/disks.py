@@ -1,4 +1,5 @@
 """Looking into and editing disks with the host's kernel, which shares no code with the product."""
+
 import contextlib
 import hashlib
 import json
@@ -88,8 +89,11 @@ def tree_of(image):
 
 
 def differences(before, after):
-    return {path: "added" if path not in before else "removed" if path not in after else "changed"
-            for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
+    return {
+        path: "added" if path not in before else "removed" if path not in after else "changed"
+        for path in before.keys() | after.keys()
+        if before.get(path) != after.get(path)
+    }
 
 
 def net_changes(changes):
@@ -98,8 +102,11 @@ def net_changes(changes):
     for change in changes:
         first.setdefault(change["path"], change["change"])
         last[change["path"]] = change["change"]
-    return {path: "removed" if last[path] == "removed" else "added" if first[path] == "added" else "changed"
-            for path in first if (first[path], last[path]) != ("added", "removed")}
+    return {
+        path: "removed" if last[path] == "removed" else "added" if first[path] == "added" else "changed"
+        for path in first
+        if (first[path], last[path]) != ("added", "removed")
+    }
 
 
 def mislabelled(root):

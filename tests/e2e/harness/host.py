@@ -1,4 +1,5 @@
 """This machine: the checkout, the stand-ins, and running programs."""
+
 import functools
 import hashlib
 import os
@@ -16,8 +17,9 @@ ACCEL = os.environ.get("IMAGEBAKE_ACCEL", "tcg")
 
 
 def run(*command, check=True, timeout=600, **options):
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, errors="replace",
-                            timeout=timeout, **options)
+    result = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, errors="replace", timeout=timeout, **options
+    )
     assert not check or result.returncode == 0, f"{command}:\n{result.stdout[-4000:]}\n{result.stderr[-4000:]}"
     return result
 

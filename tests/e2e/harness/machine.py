@@ -1,4 +1,5 @@
 """A stand-in, cold-booted on a throwaway overlay, with a root shell on a virtio port."""
+
 import json
 import socket
 import subprocess
@@ -34,18 +35,57 @@ class Machine:
         listener.bind(str(top / "shell"))
         listener.listen()
         listener.settimeout(60)
-        command = ["timeout", "-s", "KILL", "1500", "qemu-system-x86_64", "-M", "q35", "-accel", ACCEL, "-cpu", "max",
-                   "-m", "1536", "-smp", "2", "-nodefaults", "-display", "none", "-snapshot", "-device", "virtio-rng",
-                   "-serial", f"file:{self.console}", "-device", "virtio-serial", "-chardev",
-                   f"socket,id=shell,path={top}/shell", "-device", "virtserialport,chardev=shell,name=test.shell"]
+        command = [
+            "timeout",
+            "-s",
+            "KILL",
+            "1500",
+            "qemu-system-x86_64",
+            "-M",
+            "q35",
+            "-accel",
+            ACCEL,
+            "-cpu",
+            "max",
+            "-m",
+            "1536",
+            "-smp",
+            "2",
+            "-nodefaults",
+            "-display",
+            "none",
+            "-snapshot",
+            "-device",
+            "virtio-rng",
+            "-serial",
+            f"file:{self.console}",
+            "-device",
+            "virtio-serial",
+            "-chardev",
+            f"socket,id=shell,path={top}/shell",
+            "-device",
+            "virtserialport,chardev=shell,name=test.shell",
+        ]
         for index, disk in enumerate(disks):
-            command += ["-drive", f"file={disk},if=none,id=d{index}",
-                        "-device", f"virtio-blk,drive=d{index}" + (",bootindex=0" if index == 0 else "")]
+            command += [
+                "-drive",
+                f"file={disk},if=none,id=d{index}",
+                "-device",
+                f"virtio-blk,drive=d{index}" + (",bootindex=0" if index == 0 else ""),
+            ]
         if uefi:
             command += ["-bios", "/usr/share/ovmf/OVMF.fd"]
         if network:
-            command = network.prefix + command + ["-netdev", "tap,id=net,ifname=tap0,script=no,downscript=no",
-                                                  "-device", "virtio-net,netdev=net,romfile="]
+            command = (
+                network.prefix
+                + command
+                + [
+                    "-netdev",
+                    "tap,id=net,ifname=tap0,script=no,downscript=no",
+                    "-device",
+                    "virtio-net,netdev=net,romfile=",
+                ]
+            )
         self._qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         with listener:
             self._shell = listener.accept()[0]

@@ -1,4 +1,5 @@
 """Small real packages and repositories, made for one test."""
+
 import shutil
 import tempfile
 from pathlib import Path
@@ -35,8 +36,17 @@ class Signer:
         return self.gpg("--armor", "--export")
 
     def sign_rpm(self, *files):
-        run("rpmsign", "--resign", "--define", f"_gpg_path {self.home}", "--define", "_gpg_name stand-in",
-            "--define", "__gpg /usr/bin/gpg", *files)
+        run(
+            "rpmsign",
+            "--resign",
+            "--define",
+            f"_gpg_path {self.home}",
+            "--define",
+            "_gpg_name stand-in",
+            "--define",
+            "__gpg /usr/bin/gpg",
+            *files,
+        )
 
 
 def make_rpm(directory, name, version="1", relations="", scripts="", config=None, signed=True):
@@ -44,10 +54,12 @@ def make_rpm(directory, name, version="1", relations="", scripts="", config=None
     with tempfile.TemporaryDirectory() as top:
         spec = Path(top) / "spec"
         files = f"%config(noreplace) /etc/{name}.conf" if config else ""
-        spec.write_text(f"Name: {name}\nVersion: {version}\nRelease: 1\nSummary: test\nLicense: none\n"
-                        f"BuildArch: noarch\n{relations}\n%description\ntest\n%install\nmkdir -p %buildroot/etc\n" +
-                        (f"echo {config} >%buildroot/etc/{name}.conf\n" if config else "") +
-                        f"{scripts}\n%files\n{files}\n")
+        spec.write_text(
+            f"Name: {name}\nVersion: {version}\nRelease: 1\nSummary: test\nLicense: none\n"
+            f"BuildArch: noarch\n{relations}\n%description\ntest\n%install\nmkdir -p %buildroot/etc\n"
+            + (f"echo {config} >%buildroot/etc/{name}.conf\n" if config else "")
+            + f"{scripts}\n%files\n{files}\n"
+        )
         run("rpmbuild", "-bb", spec, "--define", f"_topdir {top}", "--define", f"_rpmdir {top}")
         directory.mkdir(exist_ok=True)
         path = Path(shutil.copy(next(Path(top).glob("noarch/*.rpm")), directory))
@@ -61,8 +73,9 @@ def make_deb(directory, name, version="1", relations="", postinst=None, config=N
     with tempfile.TemporaryDirectory() as top:
         root = Path(top) / "root"
         (root / "DEBIAN").mkdir(parents=True)
-        (root / "DEBIAN/control").write_text(f"Package: {name}\nVersion: {version}\nArchitecture: all\n"
-                                             f"Maintainer: tests\n{relations}Description: test\n")
+        (root / "DEBIAN/control").write_text(
+            f"Package: {name}\nVersion: {version}\nArchitecture: all\nMaintainer: tests\n{relations}Description: test\n"
+        )
         if postinst:
             (root / "DEBIAN/postinst").write_text("#!/bin/sh -e\n" + postinst)
             (root / "DEBIAN/postinst").chmod(0o755)

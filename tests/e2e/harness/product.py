@@ -1,4 +1,5 @@
 """The installed program, run as a user who is not root."""
+
 import json
 import os
 import pwd
@@ -17,12 +18,21 @@ class Product:
         self.scratch.mkdir(exist_ok=True)
         for path in (directory, self.scratch):
             os.chown(path, USER.pw_uid, USER.pw_gid)
-        self.environment = {"PATH": "/usr/bin:/bin", "XDG_CACHE_HOME": str(cache), "TMPDIR": str(self.scratch),
-                            "IMAGEBAKE_ACCEL": ACCEL}
+        self.environment = {
+            "PATH": "/usr/bin:/bin",
+            "XDG_CACHE_HOME": str(cache),
+            "TMPDIR": str(self.scratch),
+            "IMAGEBAKE_ACCEL": ACCEL,
+        }
 
     def as_user(self, env=None):
-        return {"cwd": self.directory, "env": self.environment | (env or {}), "user": USER.pw_uid,
-                "group": USER.pw_gid, "extra_groups": []}
+        return {
+            "cwd": self.directory,
+            "env": self.environment | (env or {}),
+            "user": USER.pw_uid,
+            "group": USER.pw_gid,
+            "extra_groups": [],
+        }
 
     def __call__(self, *arguments, status=0, env=None, timeout=900):
         result = run(self.program, *arguments, check=False, timeout=timeout, **self.as_user(env))
@@ -33,8 +43,13 @@ class Product:
         return json.loads(self(*arguments, "--json", **options).stdout)
 
     def start(self, *arguments, env=None):
-        return subprocess.Popen([self.program, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                                text=True, **self.as_user(env))
+        return subprocess.Popen(
+            [self.program, *map(str, arguments)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            **self.as_user(env),
+        )
 
     def refuses(self, image, *arguments, status, env=None):
         """Bakes, expecting failure and nothing left behind, and returns the message."""

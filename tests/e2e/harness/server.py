@@ -1,4 +1,5 @@
 """A repository on loopback that can misbehave."""
+
 import functools
 import http.server
 import ssl
