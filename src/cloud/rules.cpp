@@ -34,6 +34,13 @@ PortRange ports_of(const std::string& text) {
     throw Unreadable("'" + text + "' is not a range of ports");
 }
 
+bool is_inbound(const std::string& direction) {
+    const auto word = lower(trim(direction));
+    if (word == "ingress" || word == "inbound") return true;
+    if (word == "egress" || word == "outbound") return false;
+    throw Unreadable("'" + direction + "' is not a direction");
+}
+
 void set_protocol(CloudRule& rule, const std::string& text) {
     const auto protocol = Protocol::parse(text.starts_with("number_") ? text.substr(7) : text);
     if (protocol) {
@@ -81,7 +88,7 @@ void read_aws_group(const Json& group, CloudRules& all) {
 
 void read_gce_rule(const Json& item, CloudRules& all) {
     const auto strings = [&](const char* key) { return list_at(item, key).get<Strings>(); };
-    CloudRule rule{text_at(item, "name"), item.value("direction", "INGRESS") == "INGRESS", !item.contains("denied"),
+    CloudRule rule{text_at(item, "name"), is_inbound(item.value("direction", "INGRESS")), !item.contains("denied"),
                    item.value("priority", 1000)};
     rule.network = split(text_at(item, "network"), '/').back();
     rule.targets = strings("targetTags");
@@ -110,7 +117,7 @@ void read_ibm_rule(const Json& item, const std::string& listed_in, CloudRules& a
     const auto parts = split(text_at(item, "href"), '/');
     const auto marker = std::find(parts.begin(), parts.end(), "security_groups");
     const auto group = marker != parts.end() && marker + 1 != parts.end() ? *(marker + 1) : listed_in;
-    CloudRule rule{text_at(item, "id"), item.at("direction") == "inbound"};
+    CloudRule rule{text_at(item, "id"), is_inbound(item.at("direction"))};
     if (!group.empty()) rule.targets = {all.group_ids[group] = group};
     all.lists_outbound = true;
 

@@ -137,6 +137,13 @@ private:
     int documents_ = 0;
 };
 
+/// The causes that yaml-cpp's own words hide, since they cannot be seen in an editor or come with pasted text.
+std::string syntax_hint(const std::string& text) {
+    if (trim(text).starts_with("```")) return "remove the ``` lines";
+    if (has(text, "\xc2\xa0")) return "the file holds a no-break space; replace it with a plain one";
+    return has(text, "\n\t") || has(text, " \t") ? "YAML is indented with spaces, not tabs" : "";
+}
+
 void emit(YAML::Emitter& out, const Json& value, bool in_list) {
     if (value.is_string()) {
         const auto text = value.get<std::string>();
@@ -165,13 +172,12 @@ const Node& Node::operator[](std::string_view name) const {
 Node parse_yaml(const std::string& text, const std::string& file, std::vector<Problem>& problems) {
     TreeBuilder builder(file, problems);
     try {
-        std::istringstream input(replace_all(text, "\r\n", "\n"));
+        std::istringstream input(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"));
         YAML::Parser parser(input);
         while (parser.HandleNextDocument(builder)) {
         }
     } catch (const YAML::Exception& error) {
-        problems.push_back(
-            {error.msg, has(text, "\n\t") ? "YAML is indented with spaces, not tabs" : "", builder.place(error.mark)});
+        problems.push_back({error.msg, syntax_hint(text), builder.place(error.mark)});
         return {};
     }
     return builder.take();

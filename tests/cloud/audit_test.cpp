@@ -110,8 +110,9 @@ TEST_CASE("IBM: 'all' does not admit ESP") {
 }
 
 TEST_CASE("what is no list of rules is refused, not passed") {
-    for (const auto* text : {"", "NAME NETWORK", "{}", "[1]", R"({"SecurityGroups": [], "NextToken": "x"})",
-                             R"([{"allowed": [], "sourceRanges": ["x"]}])"}) {
+    for (const auto* text :
+         {"", "NAME NETWORK", "{}", "[1]", R"([{"denied": [], "direction": "in"}])",
+          R"({"SecurityGroups": [], "NextToken": "x"})", R"([{"allowed": [], "sourceRanges": ["x"]}])"}) {
         CHECK_HAS(error_of([&] { return parse_cloud_rules(text, "rules"); }), "exit 2");
     }
 }

@@ -61,6 +61,7 @@ TEST_CASE("profiles as people type them give the clean file's result") {
     CHECK_HAS(expected, R"("content":"x\n","mode":"0640")");
     for (const auto& [from, to] :
          std::vector<Halves>{{"\n", "\r\n"},
+                             {"\n", "\r"},
                              {"schema", "\xef\xbb\xbfschema"},
                              {"schema: 1", "---"},
                              {"\"0640\"", "0640"},
@@ -113,6 +114,7 @@ TEST_CASE("what a profile may not say") {
                              {"units: {enable: firewalld}", "both masked and enabled"},
                              {"drop: {modules: {load: overlai}}", "did you mean 'overlay'?"},
                              {"schema: 2", "reads schema 1"},
+                             {"```yaml\nschema: 1", "remove the ```"},
                              {"a: [", "node.yaml:1:"},
                              {"packages: a\n---\npackages: b", "second document"},
                              {"firewall: {interfaces: 'a\" accept; flush ruleset'}", "not a valid interface name"},
