@@ -73,9 +73,19 @@ def test_lvm_with_a_separate_var_on_the_lean_and_the_stock_appliance(imagebake, 
             "--exclude=./usr/lib/modules/*/kernel/drivers/[a-mo-z]*",
             ".",
         )
-    script = f"""sparse {here}/in.raw 3G; run; part-disk /dev/sda gpt; pvcreate /dev/sda1; vgcreate my-vg /dev/sda1
-        lvcreate system my-vg 1500; lvcreate var my-vg 500; mkfs ext4 /dev/my-vg/system; mkfs xfs /dev/my-vg/var
-        mount /dev/my-vg/system /; mkdir /var; mount /dev/my-vg/var /var; tar-in {here}/root.tar /
+    script = f"""sparse {here}/in.raw 3G
+        run
+        part-disk /dev/sda gpt
+        pvcreate /dev/sda1
+        vgcreate my-vg /dev/sda1
+        lvcreate system my-vg 1500
+        lvcreate var my-vg 500
+        mkfs ext4 /dev/my-vg/system
+        mkfs xfs /dev/my-vg/var
+        mount /dev/my-vg/system /
+        mkdir /var
+        mount /dev/my-vg/var /var
+        tar-in {here}/root.tar /
         write /etc/fstab "/dev/mapper/my--vg-system / ext4 defaults 0 0\\n"
         write-append /etc/fstab "/dev/my-vg/var /var xfs defaults 0 0\\nLABEL=data /srv ext4 nofail 0 0\\n"\n"""
     run(

@@ -112,6 +112,12 @@ def test_a_bad_hook_publishes_nothing(imagebake, hook, words):
     assert words in imagebake.refuses(standin("rocky10-gce"), "--profile", "node.yaml", status=1)
 
 
+def test_nft_checks_the_ruleset_with_its_drop_ins_at_bake_time(imagebake):
+    imagebake.write("node.yaml", "files: {path: /etc/imagebake/host.d/typo.nft, content: add rule inet imagebake local dorp}")
+    message = imagebake.refuses(standin("ubuntu24"), "--profile", "node.yaml", status=1)
+    assert "nft rejects the ruleset" in message and "typo.nft:1:" in message
+
+
 @pytest.mark.slow
 def test_the_example_hooks_work_and_update_grub_finds_the_root_by_uuid(imagebake, here, top):
     def used(root):

@@ -51,19 +51,19 @@ def sha256(path):
 
 
 def fingerprint(path):
-    """Like a hash of the file, but quick on a sparse one."""
-    digest = hashlib.sha256()
+    """Like a hash of the file, but quick on a sparse one. Zeros are skipped, since reading can turn a hole into data."""
+    digest, zeros = hashlib.sha256(), bytes(1 << 20)
     with open(path, "rb", buffering=0) as file:
-        end = 0
+        offset = 0
         while True:
             try:
-                start = file.seek(end, os.SEEK_DATA)
+                offset = file.seek(offset, os.SEEK_DATA) // len(zeros) * len(zeros)
             except OSError:
                 return digest.hexdigest(), os.path.getsize(path)
-            end = file.seek(start, os.SEEK_HOLE)
-            digest.update(str(start).encode())
-            for offset in range(start, end, 1 << 22):
-                digest.update(os.pread(file.fileno(), min(1 << 22, end - offset), offset))
+            piece = os.pread(file.fileno(), len(zeros), offset)
+            if not zeros.startswith(piece):
+                digest.update(str(offset).encode() + piece)
+            offset += len(zeros)
 
 
 def eventually(attempt, seconds=90, pause=0.5):
