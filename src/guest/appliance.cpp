@@ -91,16 +91,14 @@ void Appliance::fail(const std::string& action) const {
     stop_if_requested();
     const char* said = guestfs_last_error(handle_.get());
     const auto reason = trim(replace_all(said == nullptr ? "" : said, "debug: ", ""));
+    if (watchdog_->out_of_space()) {
+        throw host_failure(fmt::format("cannot {}: no space is left in {}", action, temporary_directory().string()),
+                           "free some, or set TMPDIR to a larger filesystem");
+    }
     if (guestfs_is_ready(handle_.get()) != 1) {
         throw host_failure(
             fmt::format("cannot {}: the appliance's qemu has ended\n{}", action, last_lines(watchdog_->console(), 6)),
-            "see whether it was killed, or the host ran out of memory or of space in " +
-                temporary_directory().string());
-    }
-    std::error_code ignored;
-    if (fs::space(temporary_directory(), ignored).available < 4 * mib) {
-        throw host_failure(fmt::format("cannot {}: no space is left in {}", action, temporary_directory().string()),
-                           "free some, or set TMPDIR to a larger filesystem");
+            "see whether it was killed, or the host ran out of memory");
     }
     const auto message = fmt::format("cannot {}: {}", action, reason);
     if (has(reason, "No space left")) throw unmet(message, "make room in the image with --grow");

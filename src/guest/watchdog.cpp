@@ -79,7 +79,10 @@ void Watchdog::patrol(const std::stop_token& stop) {
         if (kvm_ && overdue && kvm_failure_.empty()) {
             kvm_failure_ = "a guest did not start within " + std::to_string(patience.count()) + " s";
         }
-        if (stop_requested() || !kvm_failure_.empty()) signal_qemu();
+        // When its overlay cannot grow, qemu pauses the machine and waits.
+        std::error_code error;
+        out_of_space_ = out_of_space_ || (fs::space(scratch_.path(), error).available < mib && !error);
+        if (stop_requested() || out_of_space_ || !kvm_failure_.empty()) signal_qemu();
     }
 }
 

@@ -8,8 +8,8 @@
 
 namespace imagebake {
 
-/// libguestfs waits for ever. This thread kills its qemu on a signal, at the time limit, or when KVM shows no sign
-/// of life, which makes the waiting call fail.
+/// libguestfs waits for ever. This thread kills its qemu on a signal, at the time limit, on a full disk, or when KVM
+/// shows no sign of life, which makes the waiting call fail.
 class Watchdog {
 public:
     Watchdog(const Scratch& scratch, bool kvm);
@@ -21,6 +21,7 @@ public:
     void kill_qemu();
 
     [[nodiscard]] std::string console() const;
+    [[nodiscard]] bool out_of_space() const { return out_of_space_; }
     /// What showed that KVM failed, or empty.
     [[nodiscard]] std::string kvm_failure() const;
 
@@ -37,6 +38,7 @@ private:
     std::string console_;
     std::string kvm_failure_;
     bool launched_ = false;
+    std::atomic<bool> out_of_space_{false};
     Fd qemu_;  // a pidfd: a number could come to mean another process
     std::chrono::steady_clock::time_point qemu_start_;
     std::jthread thread_;

@@ -49,9 +49,12 @@ unmount_guest() {
     umount --no-mtab --recursive $guest
 }
 
-# Remounting read-only writes everything out, and fails if any of it could not be written.
+# Of all the ways to write a filesystem out, only syncfs reports data that could not be written.
 flush_guest() {
-    for point; do mount --no-mtab -o remount,ro "$guest$point"; done
+    for point; do
+        sync --file-system "$guest$point"
+        mount --no-mtab -o remount,ro "$guest$point"
+    done
     echo 3 >/proc/sys/vm/drop_caches
 }
 
