@@ -134,9 +134,9 @@ class TestUbuntu:
         assert seen == {("10.7.0.2", "udp", 7000): 2, ("10.7.0.2", "udp", 7001): 1, ("10.7.0.2", "tcp", 8080): 1}
         assert record["public_packets"] == 1
         text = node("imagebake-verify audit")
-        assert {"protocol": "udp", "ports": ["7000-7001"], "from": ["nodes", "pods"]} in yaml.safe_load(text)[
-            "firewall"
-        ]["allow"]
+        # The node's own multicast may add ports to that line.
+        [line] = [line for line in yaml.safe_load(text)["firewall"]["allow"] if "7000-7001" in line.get("ports", [])]
+        assert (line["protocol"], line["from"]) == ("udp", ["nodes", "pods"])
         assert "7000-7001" in imagebake("ports", "--profile", imagebake.write("pasted.yaml", text)).stdout
         assert node.verify()["firewall-table"]["outcome"] == "pass"
 

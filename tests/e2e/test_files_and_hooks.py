@@ -113,7 +113,8 @@ def test_a_bad_hook_publishes_nothing(imagebake, hook, words):
 
 
 def test_nft_checks_the_ruleset_with_its_drop_ins_at_bake_time(imagebake):
-    imagebake.write("node.yaml", "files: {path: /etc/imagebake/host.d/typo.nft, content: add rule inet imagebake local dorp}")
+    drop_in = {"path": "/etc/imagebake/host.d/typo.nft", "content": "add rule inet imagebake local tcp dprot 1 accept\n"}
+    imagebake.write("node.yaml", json.dumps({"files": [drop_in]}))
     message = imagebake.refuses(standin("ubuntu24"), "--profile", "node.yaml", status=1)
     assert "nft rejects the ruleset" in message and "typo.nft:1:" in message
 
