@@ -1,25 +1,25 @@
+set(verifier ${PROJECT_SOURCE_DIR}/src/verifier)
+add_library(test_support STATIC fuzz/targets.cpp
+    ${verifier}/audit.cpp ${verifier}/expectations.cpp ${verifier}/nft.cpp ${verifier}/report.cpp)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC
+    SHIPPED_PROFILES="${PROJECT_SOURCE_DIR}/profiles" FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
+target_link_libraries(test_support PUBLIC imagebake_library)
+set_target_properties(test_support PROPERTIES UNITY_BUILD ON)
+
+# Only the fuzz preset can link it, but every build compiles it, so that it is linted.
+add_library(fuzz_main OBJECT fuzz/main.cpp)
+target_link_libraries(fuzz_main PUBLIC test_support)
 if(IMAGEBAKE_FUZZ)
-    add_executable(fuzz fuzz/targets.cpp)
-    target_include_directories(fuzz PRIVATE .)
-    target_compile_definitions(fuzz PRIVATE SHIPPED_PROFILES="${PROJECT_SOURCE_DIR}/profiles")
-    target_link_libraries(fuzz PRIVATE imagebake_library)
+    add_executable(fuzz)
+    target_link_libraries(fuzz PRIVATE fuzz_main)
     target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
     return()
 endif()
 
 find_package(Catch2 REQUIRED)
 file(GLOB tests CONFIGURE_DEPENDS */*_test.cpp)
-set(verifier ${PROJECT_SOURCE_DIR}/src/verifier)
-add_executable(unit_tests ${tests} ${verifier}/audit.cpp ${verifier}/nft.cpp ${verifier}/report.cpp)
-target_include_directories(unit_tests PRIVATE .)
-target_compile_definitions(unit_tests PRIVATE SHIPPED_PROFILES="${PROJECT_SOURCE_DIR}/profiles")
-target_link_libraries(unit_tests PRIVATE imagebake_library Catch2::Catch2WithMain)
-target_compile_options(unit_tests PRIVATE -O0)
+add_executable(unit_tests ${tests})
+target_link_libraries(unit_tests PRIVATE test_support Catch2::Catch2WithMain)
+target_compile_options(test_support PUBLIC -O0)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
-
-# Compiled with the rest, so that it keeps up and is linted, though only the fuzz preset can link it.
-add_library(fuzz_targets OBJECT fuzz/targets.cpp)
-target_include_directories(fuzz_targets PRIVATE .)
-target_compile_definitions(fuzz_targets PRIVATE SHIPPED_PROFILES="${PROJECT_SOURCE_DIR}/profiles")
-target_compile_options(fuzz_targets PRIVATE -O0)
-target_link_libraries(fuzz_targets PRIVATE imagebake_library)

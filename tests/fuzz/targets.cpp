@@ -1,7 +1,10 @@
-// The libFuzzer targets, one for each group of parsers. FUZZ_TARGET chooses. A parser may throw `Error`, and nothing
-// else.
+#include "fuzz/targets.h"
+
 #include "check/boot_test.h"
+#include "cli/render.h"
 #include "cloud/audit.h"
+#include "cloud/terraform.h"
+#include "core/layout.h"
 #include "disk/packer.h"
 #include "facts/firewalls.h"
 #include "facts/manifest.h"
@@ -9,7 +12,6 @@
 #include "firewall/ruleset.h"
 #include "guest/scan.h"
 #include "guest/volumes.h"
-#include "host/locations.h"
 #include "packages/http.h"
 #include "packages/lock.h"
 #include "packages/openpgp.h"
@@ -18,26 +20,55 @@
 #include "profile/library.h"
 #include "profile/merge.h"
 #include "support/memory_guest.h"
+#include "verifier/audit.h"
+#include "verifier/expectations.h"
+#include "verifier/nft.h"
 
 namespace imagebake {
 namespace {
 
-template <typename... Parse>
+/// Runs each, and lets it refuse.
+template <typename Refusal = Error, typename... Parse>
 void each(Parse... parse) {
     const auto attempt = [](auto one) {
         try {
             (void)one();
             return true;
-        } catch (const Error&) {
+        } catch (const Refusal&) {
             return false;
         }
     };
     (attempt(parse), ...);
 }
 
+void promise(bool kept, const char* what) {
+    if (!kept) throw std::logic_error(what);
+}
+
+MemoryGuest guest_with(const std::string& text, const Strings& paths) {
+    MemoryGuest guest;
+    const Content content(text);
+    for (const auto& path : paths) guest.add({GuestPath(path), FileType::file, 0644, 0, 0, content});
+    return guest;
+}
+
+const ProfileLibrary& shipped() {
+    static const ProfileLibrary library(SHIPPED_PROFILES);
+    return library;
+}
+
 const Profile& base_profile() {
-    static const auto profile = ProfileLibrary(SHIPPED_PROFILES).resolve({"base", {"ipsec"}});
+    static const auto profile = shipped().resolve({"base", {"ipsec"}});
     return profile;
+}
+
+void render_all(const Profile& profile) {
+    promise(parse_json(dump(profile_document(profile, Audience::everyone))).is_object(), "a profile prints as JSON");
+    (void)render_terraform(profile.firewall, Cloud::gce);
+    for (const auto& line : lines(render_ruleset(profile.firewall))) {
+        const auto first = split(trim(line), ' ').front();
+        promise(first != "flush" && first != "include", "a profile cannot put a command in the ruleset");
+    }
 }
 
 void fuzz_profile(const std::string& text) {
@@ -47,64 +78,115 @@ void fuzz_profile(const std::string& text) {
     auto profile = base_profile();
     (void)take_away(profile, layer.drop);
     merge(profile, layer.own);
-    if (!find_conflicts(profile).empty()) return;
-    (void)dump(profile_document(profile, Audience::everyone));
-    (void)render_terraform(profile.firewall, Cloud::gce);
-    for (const auto& line : lines(render_ruleset(profile.firewall))) {
-        if (!trim(line).starts_with('#') && (has(line, "flush ") || has(line, "include "))) std::abort();
-    }
+    if (find_conflicts(profile).empty()) render_all(profile);
+}
+
+void fuzz_manifest(const std::string& text) {
+    const auto reread = [&] {
+        const auto manifest = Manifest::parse(text);
+        promise(Manifest::parse(manifest.text()).text() == manifest.text(), "a manifest is read as it was written");
+        const auto profile = shipped().resolve_baked({}, manifest.name, manifest.profile);
+        for (const auto& file : profile.files) promise(file.from.empty(), "a manifest names no file of the host");
+        for (const auto& repository : profile.repositories)
+            promise(!repository.why.is_users() && repository.keys.empty(), "a manifest is not the user's word");
+        render_all(profile);
+    };
+    each(reread, [&] { return verifier::Expectations::read(guest_with(text, {std::string(layout::manifest)})); });
 }
 
 void fuzz_documents(const std::string& text) {
-    each([&] { return Manifest::parse(text).text(); }, [&] { return Lock::parse(text, "x").text(); },
-         [&] { return disk_in_packer_manifest(text, "x", {}); }, [&] { return findings_on_console(text); },
-         [&] { return console_tail(text); },
-         [&] { return audit_cloud(base_profile().firewall, parse_cloud_rules(text, "x"), {}); });
+    const auto lock = [&] {
+        const auto written = Lock::parse(text, "x").text();
+        promise(Lock::parse(written, "x").text().size() == written.size(), "a lock is read as it was written");
+    };
+    const auto console = [&] {
+        const auto xml = junit_xml({{"x", boot_findings({false, findings_on_console(text), "", text})}});
+        promise(printable(xml) == xml && !has(xml, "<!"), "a console cannot break JUnit");
+    };
+    each(lock, console, [&] { return disk_in_packer_manifest(text, "x", {}); });
+    const auto listing = parse_json(text);
+    if (!listing.is_array()) return;
+    each<Json::exception>([&] { return verifier::Audit::of(listing).text(); },
+                          [&] { return verifier::table_fingerprint(listing); });
 }
 
-void fuzz_guest(const std::string& text) {
+void fuzz_cloud(const std::string& text) {
+    each([&] { return audit_cloud(base_profile().firewall, parse_cloud_rules(text, "x"), {}); });
+}
+
+void fuzz_boot(const std::string& text) {
+    const auto guest = guest_with(text, {"/etc/fstab", "/boot/grub/grub.cfg", "/boot/grub/grubenv",
+                                         "/boot/loader/entries/a.conf", "/boot/vmlinuz-6"});
+    const auto mounts = [&] {
+        const auto volumes = parse_volumes(text);
+        for (const auto& line : read_fstab(guest)) (void)find_volume(volumes, line.source);
+    };
+    each(
+        mounts, [&] { return find_kernels(guest); }, [&] { return entries_naming_devices(guest); });
+}
+
+void fuzz_settings(const std::string& text) {
+    const auto guest =
+        guest_with(text, {"/etc/modprobe.d/a.conf", "/etc/sysctl.d/a.conf", "/etc/nftables.conf", "/etc/ufw/ufw.conf",
+                          "/etc/firewalld/firewalld.conf", "/etc/systemd/system/a@.service", "/lib/modules/6/a.ko"});
+    const auto modules = [&] {
+        const Kernel kernel{KernelRelease("6"), true, text};
+        ModuleIndex index;
+        index.add_dependencies(text);
+        index.add_aliases(text);
+        index.add_built_in("", text);
+        return prove_module(guest, kernel.release, index, read_module_policy(guest, kernel), ModuleName("a"));
+    };
+    each(
+        modules, [&] { return find_other_firewalls(guest); },
+        [&] { return read_unit(guest, UnitName::parse("a@.service").value()); },
+        [&] { return read_sysctls(guest).winner(SysctlKey("net.a.b")) != nullptr; });
+}
+
+/// Each line is a link and its target.
+void fuzz_paths(const std::string& text) {
     MemoryGuest guest;
-    for (const auto* path :
-         {"/etc/fstab", "/boot/grub/grub.cfg", "/boot/grub/grubenv", "/boot/loader/entries/a.conf",
-          "/etc/modprobe.d/a.conf", "/etc/sysctl.d/a.conf", "/etc/nftables.conf", "/etc/ufw/ufw.conf",
-          "/usr/lib/systemd/system/firewalld.service", "/etc/yum.repos.d/a.repo", "/etc/apt/sources.list",
-          "/etc/apt/sources.list.d/a.sources", "/boot/vmlinuz-6"}) {
-        guest.file(path, text);
+    for (const auto& line : lines(text)) {
+        const auto link = cut(line, ' ');
+        if (link && !GuestPath(link->key).is_root() && link->key.size() < 64) guest.link(link->key, link->value);
     }
-    const Kernel kernel{KernelRelease("6"), true, text};
-    ModuleIndex index;
-    index.add_dependencies(text);
-    index.add_aliases(text);
-    index.add_built_in("", text);
-    each([&] { return read_fstab(guest); }, [&] { return find_kernels(guest); },
-         [&] { return entries_naming_devices(guest); }, [&] { return find_other_firewalls(guest); },
-         [&] { return prove_module(guest, kernel.release, index, read_module_policy(guest, kernel), ModuleName("a")); },
-         [&] { return read_sysctls(guest); },
-         [&] { return read_dnf_repositories(guest, parse_assignments(text), Arch::x86_64); },
-         [&] { return read_apt_sources(guest, Arch::x86_64); });
+    each([&] {
+        const auto real = guest.resolve("/a"_guest);
+        promise(!contains(real.components(), "..") && real == GuestPath(real.str()), "a path stays in the guest");
+    });
+    const Scan scan(text);
+    promise(scan.changes_since(scan).empty(), "a scan does not differ from itself");
+    (void)scan.changes_since(Scan(text.substr(text.size() / 2)));
+}
+
+void fuzz_repositories(const std::string& text) {
+    const auto guest = guest_with(text, {"/etc/yum.repos.d/a.repo", "/etc/dnf/vars/v", "/etc/apt/sources.list",
+                                         "/etc/apt/sources.list.d/a.sources", "/key"});
+    each([&] { return read_dnf_repositories(guest, parse_assignments(text), Arch::x86_64); },
+         [&] { return read_apt_sources(guest, Arch::x86_64); }, [&] { return split_keys(text); });
+    for (const auto& url : parse_mirror_list(text).urls) promise(url.starts_with("http"), "a mirror is a server");
 }
 
 void fuzz_bytes(const std::string& text) {
     each([&] { return format_by_content(text, "x"); }, [&] { return read_links(text, DiskFormat::qcow2, "x"); },
-         [&] { return read_links(text, DiskFormat::vmdk, "x"); }, [&] { return split_keys(text); },
-         [&] { return parse_mirror_list(text); },
-         [&] { return Scan(text).changes_since(Scan(text.substr(text.size() / 2))); },
-         [&] { return find_volume(parse_volumes(text), text.substr(0, 20)) != nullptr; },
-         [&] { return Url::parse(text).value_or(Url{}).is_link_local(); }, [&] { return parse_size(text); },
-         [&] { return Cidr::parse(text); });
-    if (printable(printable(text)) != printable(text)) std::abort();
+         [&] { return read_links(text, DiskFormat::vmdk, "x"); }, [&] { return parse_size(text); },
+         [&] { return Url::parse(text).value_or(Url{}).is_link_local(); }, [&] { return parse_duration(text); });
+    if (const auto range = Cidr::parse(text)) promise(Cidr::parse(range->str()) == range, "a range is read as printed");
+    if (const auto ports = PortRange::parse(text))
+        promise(PortRange::parse(ports->str()) == ports, "ports are read as printed");
+    promise(printable(printable(text)) == printable(text), "printable text is printable");
 }
 
 }  // namespace
-}  // namespace imagebake
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    using namespace imagebake;
-    static const auto target = std::map<std::string, void (*)(const std::string&)>{
-        {"profile", fuzz_profile},
-        {"documents", fuzz_documents},
-        {"guest", fuzz_guest},
-        {"bytes", fuzz_bytes}}.at(environment("FUZZ_TARGET"));
-    target({data, data + size});
-    return 0;
+const std::map<std::string, FuzzTarget>& fuzz_targets() {
+    static const std::map<std::string, FuzzTarget> targets{
+        {"profile", fuzz_profile},     {"manifest", fuzz_manifest},
+        {"documents", fuzz_documents}, {"cloud", fuzz_cloud},
+        {"boot", fuzz_boot},           {"settings", fuzz_settings},
+        {"paths", fuzz_paths},         {"repositories", fuzz_repositories},
+        {"bytes", fuzz_bytes}};
+    return targets;
 }
+
+}  // namespace imagebake
