@@ -34,11 +34,12 @@ void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work
 }
 
 RepositorySpec spec_of_flag(const std::string& flag) {
-    if (!has(flag, "://") && !flag.starts_with("file:"))
-        return {url_under("file:///", fs::absolute(flag).string().substr(1))};
-    const auto parts = words(flag);
-    return {parts.at(0), parts.size() > 1 ? parts[1] : "",
-            parts.size() > 2 ? Strings(parts.begin() + 2, parts.end()) : Strings()};
+    const bool is_url = has(flag, "://") || flag.starts_with("file:");
+    const auto parts = is_url ? words(flag) : Strings{url_under("file:///", fs::absolute(flag).string().substr(1))};
+    RepositorySpec spec{parts.at(0), parts.size() > 1 ? parts[1] : "",
+                        parts.size() > 2 ? Strings(parts.begin() + 2, parts.end()) : Strings()};
+    spec.why.where = "--repo";
+    return spec;
 }
 
 }  // namespace
@@ -65,7 +66,7 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
     for (const auto& spec : specs) {
         if (!spec.only_on.empty() && spec.only_on != value_of(os_release, "ID")) continue;
         // Only shipped entries are in a manifest, and a manifest is the image's word, not the user's.
-        const bool is_users = spec.why.is_users() || spec.why.origin.empty();
+        const bool is_users = spec.why.is_users();
         const auto url = image.expand(spec.url);
         Repository repository{shown_url(url),      !is_users, {url}, "", spec.suite, spec.components, image_keys, {},
                               spec.signed_metadata};
