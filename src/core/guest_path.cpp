@@ -2,16 +2,26 @@
 
 namespace imagebake {
 
-GuestPath::GuestPath(std::string_view text) {
-    Strings kept;
-    for (auto& component : words(text, "/")) {
+GuestPath::GuestPath(std::string_view text) { descend(text); }
+
+void GuestPath::descend(std::string_view relative) {
+    while (!relative.empty()) {
+        const auto component = relative.substr(0, relative.find('/'));
+        relative.remove_prefix(std::min(component.size() + 1, relative.size()));
         if (component == "..") {
-            if (!kept.empty()) kept.pop_back();
-        } else if (component != ".") {
-            kept.push_back(std::move(component));
+            text_.resize(std::max<std::size_t>(text_.rfind('/'), 1));
+        } else if (!component.empty() && component != ".") {
+            text_.append(is_root() ? "" : "/").append(component);
         }
     }
-    text_ += join(kept, "/");
+}
+
+GuestPath GuestPath::parent() const { return *this / ".."; }
+
+GuestPath GuestPath::operator/(std::string_view relative) const {
+    auto path = *this;
+    path.descend(relative);
+    return path;
 }
 
 bool GuestPath::is_within(const GuestPath& directory) const {

@@ -17,15 +17,17 @@ public:
     [[nodiscard]] const std::string& str() const { return text_; }
     [[nodiscard]] bool is_root() const { return text_ == "/"; }
     [[nodiscard]] std::string name() const { return text_.substr(text_.rfind('/') + 1); }
-    [[nodiscard]] GuestPath parent() const { return GuestPath(text_.substr(0, text_.rfind('/'))); }
+    [[nodiscard]] GuestPath parent() const;
     [[nodiscard]] Strings components() const { return words(text_, "/"); }
     /// True for the directory itself too.
     [[nodiscard]] bool is_within(const GuestPath& directory) const;
 
-    GuestPath operator/(std::string_view relative) const { return GuestPath(text_ + "/" + std::string(relative)); }
+    GuestPath operator/(std::string_view relative) const;
     auto operator<=>(const GuestPath&) const = default;
 
 private:
+    void descend(std::string_view relative);
+
     std::string text_ = "/";
 };
 

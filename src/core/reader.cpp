@@ -16,13 +16,19 @@ FileType FileInfo::type_of_mode(std::uint64_t mode) {
 }
 
 GuestPath GuestReader::resolve(const GuestPath& path) const {
-    constexpr int most_links = 40;  // as the kernel
+    constexpr int most_links = 40;         // as the kernel
+    constexpr std::size_t longest = 4000;  // leaves room for the appliance's own prefix
+    constexpr int deepest = 100;
     auto pending = path.components();
     std::reverse(pending.begin(), pending.end());
     GuestPath current;
     for (int links = 0; !pending.empty();) {
         const auto next = current / pending.back();
         pending.pop_back();
+        if (next.str().size() > longest || std::count(next.str().begin(), next.str().end(), '/') > deepest) {
+            throw bad_input(fmt::format("{:.200} in the image leads to a path past the limit of {} bytes or {} levels",
+                                        path.str(), longest, deepest));
+        }
         const auto found = info(next);
         if (!found || found->type != FileType::link) {
             current = next;
@@ -79,6 +85,11 @@ std::vector<GuestPath> GuestReader::list(const GuestPath& directory, std::string
     if (!is(FileType::directory, directory)) return entries;
     for (const auto& name : names(resolve(directory))) {
         if (name != "." && name != ".." && name.ends_with(suffix)) entries.push_back(directory / name);
+    }
+    constexpr std::size_t most_drop_ins = 5000;
+    if (!suffix.empty() && entries.size() > most_drop_ins) {
+        throw bad_input(fmt::format("{} in the image holds {} {} files, past the limit of {}", directory.str(),
+                                    entries.size(), suffix, most_drop_ins));
     }
     std::sort(entries.begin(), entries.end());
     return entries;

@@ -45,6 +45,7 @@ public:
     /// Up to `count` bytes from the start of a regular file.
     [[nodiscard]] std::string head(const GuestPath& path, std::size_t count) const;
     /// The sorted entries whose names end in `suffix`; none if there is no such directory.
+    /// With a suffix they are configuration, and their number is limited.
     [[nodiscard]] std::vector<GuestPath> list(const GuestPath& directory, std::string_view suffix = "") const;
     /// The files of `name` under /etc and /usr/lib as systemd and kmod see them: in the order of their names,
     /// with /etc hiding the others.

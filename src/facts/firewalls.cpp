@@ -16,8 +16,7 @@ bool is_skeleton(const std::string& line) {
 
 /// The zone in which firewalld puts the network, unless that zone lets everything in.
 std::optional<std::string> filtering_zone(const GuestReader& guest) {
-    auto zone =
-        value_of(parse_assignments(guest.read("/etc/firewalld/firewalld.conf"_guest).value_or("")), "DefaultZone");
+    auto zone = value_of(parse_assignments(config_text(guest, "/etc/firewalld/firewalld.conf"_guest)), "DefaultZone");
     if (zone.empty()) zone = "public";
     auto definition = guest.read("/etc/firewalld/zones"_guest / (zone + ".xml"));
     if (!definition) definition = guest.read("/usr/lib/firewalld/zones"_guest / (zone + ".xml"));

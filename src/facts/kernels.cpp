@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "facts/settings.h"
 
 namespace imagebake {
@@ -143,7 +145,7 @@ std::vector<Kernel> find_kernels(const GuestReader& guest) {
     for (const auto& release : loose_kernels(guest)) entries.push_back({release, {}, "", ""});
     if (entries.empty()) return {};
 
-    auto environment = parse_assignments(guest.read(grub / "grubenv").value_or(""));
+    auto environment = parse_assignments(config_text(guest, grub / "grubenv"));
     auto chosen = menu.chosen.empty() || has(menu.chosen, "saved_entry") ? environment["saved_entry"] : menu.chosen;
     if (!environment["next_entry"].empty()) chosen = environment["next_entry"];
     const auto first = std::find_if(entries.begin(), entries.end(), [&](auto& e) { return contains(e.names, chosen); });
@@ -168,17 +170,15 @@ Strings entries_naming_devices(const GuestReader& guest) {
          {"/boot/grub/grub.cfg", "/boot/grub2/grub.cfg", "/boot/grub2/grubenv", "/etc/kernel/cmdline"}) {
         files.emplace_back(file);
     }
-    Strings found;
+    std::set<std::string> found;
     for (const auto& file : files) {
-        for (const auto& word : words(guest.read(file).value_or(""), " \t\n\"'")) {
+        for (const auto& word : words(config_text(guest, file), " \t\n\"'")) {
             const auto at = word.find("root=/dev/sd");
-            const auto setting = at == std::string::npos ? word : word.substr(at);
-            const auto finding = file.str() + ": " + setting;
-            const bool from_appliance = at != std::string::npos || word.starts_with("guestfs_");
-            if (from_appliance && !contains(found, finding)) found.push_back(finding);
+            if (at != std::string::npos) found.insert(file.str() + ": " + word.substr(at));
+            if (word.starts_with("guestfs_")) found.insert(file.str() + ": " + word);
         }
     }
-    return found;
+    return {found.begin(), found.end()};
 }
 
 }  // namespace imagebake

@@ -1,5 +1,7 @@
 #include "facts/settings.h"
 
+#include "core/error.h"
+
 namespace imagebake {
 namespace {
 
@@ -8,11 +10,19 @@ bool is_indented(const std::string& line) { return line.starts_with(' ') || line
 
 }  // namespace
 
+std::string config_text(const GuestReader& guest, const GuestPath& file) {
+    constexpr int most_lines = 100000;
+    auto text = guest.read(file).value_or("");
+    if (std::count(text.begin(), text.end(), '\n') > most_lines)
+        throw bad_input(file.str() + " in the image is past the limit of " + count_of(most_lines, "line"));
+    return text;
+}
+
 std::vector<ConfigLine> config_lines(const GuestReader& guest, const GuestPath& file) {
     std::vector<ConfigLine> result;
     bool continued = false;
     int number = 0;
-    for (const auto& line : lines(guest.read(file).value_or(""))) {
+    for (const auto& line : lines(config_text(guest, file))) {
         ++number;
         auto text = trim(line);
         const bool joins = std::exchange(continued, !is_remark(text) && text.ends_with('\\'));

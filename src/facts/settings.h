@@ -6,6 +6,9 @@
 
 namespace imagebake {
 
+/// The text of a configuration file; empty if there is none. Throws if it is far longer than any real one.
+[[nodiscard]] std::string config_text(const GuestReader& guest, const GuestPath& file);
+
 using Settings = std::map<std::string, std::string>;
 
 /// A trimmed line that is neither blank nor a comment.

@@ -7,7 +7,7 @@ namespace {
 
 void read_install_section(const GuestReader& guest, const GuestPath& file, const UnitName& name, UnitState& state) {
     const GuestPath top(layout::units);
-    for (const auto& section : parse_ini(guest.read(file).value_or(""))) {
+    for (const auto& section : parse_ini(config_text(guest, file))) {
         if (section.name != "Install") continue;
         const auto instance = replace_all(name.str(), "@.", "@" + section.get("DefaultInstance") + ".");
         for (const auto& [key, value] : section.entries) {

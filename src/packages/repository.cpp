@@ -1,5 +1,6 @@
 #include "packages/repository.h"
 
+#include "core/error.h"
 #include "packages/openpgp.h"
 
 namespace imagebake {
@@ -7,13 +8,44 @@ namespace {
 
 bool is_on(const std::string& value) { return contains(Strings{"1", "yes", "true", "on"}, lower(value)); }
 
-Strings keys_in(const GuestReader& guest, const GuestPath& file) { return split_keys(guest.read(file).value_or("")); }
+Error sources_too_large(const std::string& limit) {
+    return bad_input("the image's package sources are past the limit of " + limit, "mend its .repo or sources files");
+}
+
+/// Reads an image's sources. A few lines can name one key, or one server, a great many times, so all of it is counted.
+class SourceReader {
+public:
+    explicit SourceReader(const GuestReader& guest) : guest_(guest) {}
+
+    ImageRepositories all;
+
+    Strings keys_in(const GuestPath& file) {
+        const auto text = guest_.read(file).value_or("");
+        spend(text.size());
+        return split_keys(text);
+    }
+
+    void enable(Repository repository) {
+        if (all.enabled.size() >= 1000) throw sources_too_large("1000 repositories");
+        for (const auto* list : {&repository.keys, &repository.components, &repository.rules.exclude}) {
+            for (const auto& text : *list) spend(text.size() + sizeof text);
+        }
+        all.enabled.push_back(std::move(repository));
+    }
+
+private:
+    void spend(std::uint64_t bytes) {
+        if ((spent_ += bytes) > 64 * mib) throw sources_too_large("64 MiB with their keys");
+    }
+
+    const GuestReader& guest_;
+    std::uint64_t spent_ = 0;
+};
 
 Strings list_of(const std::string& value) { return words(value, " ,\t\n"); }
 
-Repository dnf_repository(const GuestReader& guest, const Section& section, const Section& main,
-                          const ImageRepositories& all) {
-    const auto get = [&](std::string_view key) { return all.expand(section.get(key)); };
+Repository dnf_repository(SourceReader& reader, const Section& section, const Section& main) {
+    const auto get = [&](std::string_view key) { return reader.all.expand(section.get(key)); };
     Repository repository{section.name, true, list_of(get("baseurl")),
                           get("metalink").empty() ? get("mirrorlist") : get("metalink")};
     repository.signed_metadata = is_on(section.get("repo_gpgcheck", main.get("repo_gpgcheck")));
@@ -26,7 +58,7 @@ Repository dnf_repository(const GuestReader& guest, const Section& section, cons
     }
     for (const auto& key : list_of(get("gpgkey"))) {
         if (key.starts_with("file:")) {
-            append(repository.keys, keys_in(guest, GuestPath(key.substr(5))));
+            append(repository.keys, reader.keys_in(GuestPath(key.substr(5))));
         } else {
             repository.key_urls.push_back(key);
         }
@@ -56,7 +88,7 @@ Settings apt_line_fields(std::string line) {
     return fields;
 }
 
-void add_apt_source(const GuestReader& guest, const Settings& fields, Arch arch, ImageRepositories& all) {
+void add_apt_source(SourceReader& reader, const Settings& fields, Arch arch) {
     const auto get = [&](const char* key) { return value_of(fields, key); };
     const auto architectures = list_of(get("architectures"));
     if (!contains(words(get("types")), "deb") || (!get("enabled").empty() && !is_on(get("enabled")))) return;
@@ -66,22 +98,22 @@ void add_apt_source(const GuestReader& guest, const Settings& fields, Arch arch,
     bool names_keys = !keys.empty();
     for (const auto& word : names_keys ? Strings() : list_of(get("signed-by"))) {
         if (!word.starts_with('/')) continue;  // a fingerprint picks among the keys that are trusted anyway
-        append(keys, keys_in(guest, GuestPath(word)));
+        append(keys, reader.keys_in(GuestPath(word)));
         names_keys = true;
     }
     for (const auto& uri : words(get("uris"))) {
         for (const auto& suite : words(get("suites"))) {
             const bool is_list = uri.starts_with("mirror+");
-            all.enabled.push_back({suite,
-                                   true,
-                                   is_list ? Strings() : Strings{uri},
-                                   is_list ? uri.substr(7) : "",
-                                   replace_all(suite, "$(ARCH)", debian_name_of(arch)),
-                                   words(get("components")),
-                                   names_keys ? keys : all.keys,
-                                   {},
-                                   true,
-                                   get("check-valid-until").empty() || is_on(get("check-valid-until"))});
+            reader.enable({suite,
+                           true,
+                           is_list ? Strings() : Strings{uri},
+                           is_list ? uri.substr(7) : "",
+                           replace_all(suite, "$(ARCH)", debian_name_of(arch)),
+                           words(get("components")),
+                           names_keys ? keys : reader.all.keys,
+                           {},
+                           true,
+                           get("check-valid-until").empty() || is_on(get("check-valid-until"))});
         }
     }
 }
@@ -113,12 +145,14 @@ std::string ImageRepositories::expand(std::string_view text) const {
         result += value == variables.end() ? std::string(text.substr(0, end))
                                            : std::string(text.substr(0, at)) + value->second;
         text.remove_prefix(end);
+        if (result.size() > 64 * kib) throw sources_too_large("64 KiB for one setting");
     }
     return result.append(text);
 }
 
 ImageRepositories read_dnf_repositories(const GuestReader& guest, const Settings& os_release, Arch arch) {
-    ImageRepositories all;
+    SourceReader reader(guest);
+    auto& all = reader.all;
     const auto version = value_of(os_release, "VERSION_ID");
     const auto major = split(version, '.').front();
     all.variables = {{"arch", name_of(arch)},
@@ -131,36 +165,37 @@ ImageRepositories read_dnf_repositories(const GuestReader& guest, const Settings
         for (const auto& file : guest.list(GuestPath(directory)))
             all.variables[file.name()] = trim(split(guest.head(file, 1024), '\n').front());
     }
-    auto sections = parse_ini(guest.read("/etc/dnf/dnf.conf"_guest).value_or(""));
+    auto sections = parse_ini(config_text(guest, "/etc/dnf/dnf.conf"_guest));
     for (const auto& file : guest.list("/etc/yum.repos.d"_guest, ".repo"))
-        append(sections, parse_ini(guest.read(file).value_or("")));
+        append(sections, parse_ini(config_text(guest, file)));
     Section main;
     for (const auto& section : sections) {
         if (section.name == "main") {
             main = section;
             continue;
         }
-        const auto repository = dnf_repository(guest, section, main, all);
+        const auto repository = dnf_repository(reader, section, main);
         append(all.keys, repository.keys);
-        if (is_on(section.get("enabled", "1"))) all.enabled.push_back(repository);
+        if (is_on(section.get("enabled", "1"))) reader.enable(repository);
     }
     return all;
 }
 
 ImageRepositories read_apt_sources(const GuestReader& guest, Arch arch) {
-    ImageRepositories all;
-    all.keys = keys_in(guest, "/etc/apt/trusted.gpg"_guest);
+    SourceReader reader(guest);
+    auto& all = reader.all;
+    all.keys = reader.keys_in("/etc/apt/trusted.gpg"_guest);
     for (const auto* suffix : {".gpg", ".asc", ".pgp"}) {
         for (const auto& file : guest.list("/etc/apt/trusted.gpg.d"_guest, suffix))
-            append(all.keys, keys_in(guest, file));
+            append(all.keys, reader.keys_in(file));
     }
     auto lists = guest.list("/etc/apt/sources.list.d"_guest, ".list");
     lists.insert(lists.begin(), "/etc/apt/sources.list"_guest);
     for (const auto& file : lists) {
-        for (const auto& line : config_lines(guest, file)) add_apt_source(guest, apt_line_fields(line.text), arch, all);
+        for (const auto& line : config_lines(guest, file)) add_apt_source(reader, apt_line_fields(line.text), arch);
     }
     for (const auto& file : guest.list("/etc/apt/sources.list.d"_guest, ".sources")) {
-        for (const auto& fields : parse_deb822(guest.read(file).value_or(""))) add_apt_source(guest, fields, arch, all);
+        for (const auto& fields : parse_deb822(config_text(guest, file))) add_apt_source(reader, fields, arch);
     }
     return all;
 }

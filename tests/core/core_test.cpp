@@ -29,6 +29,14 @@ TEST_CASE("links are followed inside the guest, however far up they point") {
     CHECK_FALSE("/usr/libexec"_guest.is_within("/usr/lib"_guest));
 }
 
+TEST_CASE("links cannot build a path of endless depth") {
+    MemoryGuest guest;
+    guest.link("/deep", join(Strings(300, "a"), "/"));
+    guest.link("/long", join(Strings(20, std::string(250, 'a')), "/"));
+    for (const auto* link : {"/deep", "/long"})
+        CHECK_HAS(error_of([&] { return guest.text(link); }), "leads to a path past the limit");
+}
+
 TEST_CASE("address ranges") {
     const auto range = [](const char* text) { return Cidr::parse(text).value(); };
     CHECK(range("10.1.2.3/9").str() == "10.0.0.0/9");

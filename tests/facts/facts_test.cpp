@@ -43,6 +43,21 @@ TEST_CASE("BLS entries and grubenv say which kernel boots") {
     CHECK(with("saved_entry=gone") == "6.12.0-124.el10*, 6.12.0-55.el10");
 }
 
+TEST_CASE("configuration far past real sizes is refused") {
+    const auto refusal = [](const std::string& path, std::size_t count, const char* line) {
+        MemoryGuest guest;
+        guest.file("/boot/vmlinuz-6");
+        guest.file(path, join(Strings(count, line), "\n"));
+        return error_of([&] { return find_kernels(guest); });
+    };
+    CHECK_HAS(refusal("/boot/grub/grub.cfg", 200000, ""), "past the limit of 100000 lines");
+    CHECK(refusal("/boot/grub/grub.cfg", 2000, "linux /vmlinuz-6") == "no error");
+
+    MemoryGuest guest;
+    for (int i = 0; i < 5001; ++i) guest.file(fmt::format("/etc/sysctl.d/{}.conf", i), "");
+    CHECK_HAS(error_of([&] { return read_sysctls(guest); }), "past the limit of 5000");
+}
+
 TEST_CASE("grub.cfg's submenus, and unified images") {
     MemoryGuest guest;
     guest.file("/boot/vmlinuz-6.8.0-9-aws");

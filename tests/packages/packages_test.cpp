@@ -1,8 +1,10 @@
+#include "host/digest.h"
 #include "packages/catalogue.h"
 #include "packages/http.h"
 #include "packages/lock.h"
 #include "packages/openpgp.h"
 #include "packages/repository.h"
+#include "packages/supplier.h"
 #include "support/testing.h"
 
 namespace imagebake {
@@ -87,6 +89,49 @@ TEST_CASE("apt's sources, in both formats") {
     CHECK((all[2].suite == "two" && all[2].mirror_list == "file:///etc/list" &&
            all[2].keys == Strings{"\xc6\x02\x04"
                                   "A"}));
+}
+
+TEST_CASE("an image's sources cannot multiply without end") {
+    const auto repeated = [](const char* word, std::size_t count) { return join(Strings(count, word), " "); };
+    const auto refusal = [](const std::string& path, const std::string& text) {
+        MemoryGuest guest;
+        guest.file(path, text);
+        guest.file("/etc/dnf/vars/v", std::string(1000, 'v'));
+        guest.file("/key", std::string("\xc6\xff\0\x10\0\0", 6) + std::string(mib, 'k'));
+        return error_of([&] {
+            (void)read_dnf_repositories(guest, {}, Arch::x86_64);
+            return read_apt_sources(guest, Arch::x86_64);
+        });
+    };
+    CHECK_HAS(refusal("/etc/apt/sources.list.d/a.sources",
+                      "Types: deb\nURIs: " + repeated("http://a", 40) + "\nSuites: " + repeated("s", 40)),
+              "past the limit");
+    CHECK_HAS(refusal("/etc/apt/sources.list", "deb [signed-by=" + join(Strings(70, "/key"), ",") + "] http://a s"),
+              "past the limit");
+    CHECK_HAS(refusal("/etc/yum.repos.d/a.repo", "[a]\ngpgkey=" + repeated("file:///key", 70)), "past the limit");
+    CHECK_HAS(refusal("/etc/yum.repos.d/a.repo", "[a]\nbaseurl=" + repeated("$v", 100)), "past the limit");
+}
+
+TEST_CASE("a manifest's repository lies in the image, whatever the manifest calls itself") {
+    Desk desk;
+    const auto list = stanza("tool", "1", "Filename: tool.deb\n");
+    desk.write("repo/Packages", list);
+    const auto release =
+        desk.write("repo/Release", fmt::format("SHA256:\n {} {} Packages\n", sha256(list), list.size()));
+    const auto url = "file://" + release.parent_path().string();
+    const PackageDatabase database{PackageFormat::deb, Arch::x86_64, desk.write("status", "\n")};
+    const MemoryGuest guest;
+    const auto outcome = [&](const Profile& profile, const Strings& flags) {
+        const PackageOptions options{{}, flags, true, true, true};
+        return error_of(
+            [&] { return Supplier(options, profile, guest, database, {}, desk.scratch).solve({{"tool"}}); });
+    };
+    CHECK(outcome({}, {url}) == "no error");
+    const Json repository{{"url", url}, {"fallback", true}};
+    for (const auto* name : {"node.yaml", ""}) {
+        CHECK_HAS(outcome(desk.library.resolve_baked({}, name, {{"repositories", Json::array({repository})}}), {}),
+                  "the image has no such file");
+    }
 }
 
 TEST_CASE("keys are kept apart") {
