@@ -91,12 +91,7 @@ Finding examine_boot_test() {
 
 Finding examine_cpu(bool kvm) {
     if (host_arch != Arch::x86_64) return {Outcome::not_applicable, "this is no x86_64 host"};
-    const auto missing = kvm ? missing_for_v3(read_file("/proc/cpuinfo").value_or("")) : Strings();
-    if (!missing.empty())
-        return {Outcome::warn, "EL10's programs need x86-64-v3, and this CPU lacks " + join(missing),
-                "export IMAGEBAKE_ACCEL=tcg"};
-    if (!kvm && !emulates_v3(run({"qemu-system-x86_64", "--version"}).out))
-        return {Outcome::warn, "this qemu cannot run EL10's programs", "install qemu 7.2 or later"};
+    if (const auto obstacle = obstacle_to_v3(kvm)) return {Outcome::warn, obstacle->message, obstacle->hint};
     return {Outcome::pass, "EL10's programs can run"};
 }
 

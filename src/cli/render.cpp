@@ -25,13 +25,7 @@ std::string junit_case(const std::string& suite, const Finding& finding) {
                                          xml_text(split(finding.detail, '\n').front()), body));
 }
 
-std::string purl_part(std::string_view text) {
-    std::string encoded;
-    for (const char letter : text)
-        encoded += is_word({&letter, 1}, "-._~:") ? std::string(1, letter)
-                                                  : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
-    return encoded;
-}
+std::string purl_part(std::string_view text) { return percent_encode(text, "-._~:"); }
 
 std::string purl(const System& system, const Package& package) {
     const bool rpm = system.database.format == PackageFormat::rpm;

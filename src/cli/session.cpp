@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "bake/materials.h"
-#include "core/process.h"
 #include "guest/host_support.h"
 #include "host/locations.h"
 #include "plan/obstacles.h"
@@ -120,12 +119,7 @@ void Session::require_programs_run(const System& system) const {
             "sudo apt-get install qemu-user-static");
     }
     if (!needs_v3(system)) return;
-    const auto missing = missing_for_v3(read_file("/proc/cpuinfo").value_or(""));
-    if (kvm_ && !missing.empty())
-        throw host_failure("EL10's programs need x86-64-v3, and this CPU lacks " + join(missing), "pass --accel tcg");
-    if (!kvm_ && !emulates_v3(run({"qemu-system-x86_64", "--version"}).out))
-        throw host_failure("EL10's programs need x86-64-v3, which this qemu cannot emulate",
-                           "install qemu 7.2 or later");
+    if (const auto obstacle = obstacle_to_v3(kvm_)) throw Error(ExitStatus::host_failed, {*obstacle});
 }
 
 void Session::close() {

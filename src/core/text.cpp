@@ -132,6 +132,15 @@ std::string shell_quote(std::string_view text) {
     return is_word(text, "_-+./:=,@") ? std::string(text) : "'" + replace_all(text, "'", "'\\''") + "'";
 }
 
+std::string percent_encode(std::string_view text, std::string_view kept) {
+    std::string encoded;
+    for (const char letter : text) {
+        encoded += is_word({&letter, 1}, kept) ? std::string(1, letter)
+                                               : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+    }
+    return encoded;
+}
+
 std::optional<Halves> cut(std::string_view text, char separator) {
     const auto at = text.find(separator);
     if (at == std::string_view::npos) return std::nullopt;

@@ -42,4 +42,14 @@ bool emulates_v3(std::string_view version) {
     return word != fields.end() && word + 1 != fields.end() && !version_less(*(word + 1), "7.2");
 }
 
+std::optional<Problem> obstacle_to_v3(bool kvm) {
+    const std::string need = "EL10's programs need x86-64-v3, ";
+    const auto missing = kvm ? missing_for_v3(read_file("/proc/cpuinfo").value_or("")) : Strings();
+    if (!missing.empty())
+        return Problem{need + "and this CPU lacks " + join(missing), "pass --accel tcg, or export IMAGEBAKE_ACCEL=tcg"};
+    if (!kvm && !emulates_v3(run({"qemu-system-x86_64", "--version"}).out))
+        return Problem{need + "which this qemu cannot emulate", "install qemu 7.2 or later"};
+    return std::nullopt;
+}
+
 }  // namespace imagebake

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/arch.h"
+#include "core/error.h"
 #include "core/host_file.h"
 
 namespace imagebake {
@@ -19,5 +20,7 @@ struct Firmware {
 [[nodiscard]] std::vector<std::string> missing_for_v3(std::string_view cpuinfo);
 /// Whether the qemu that prints this for --version emulates x86-64-v3.
 [[nodiscard]] bool emulates_v3(std::string_view version);
+/// Why EL10's programs cannot run in this x86_64 host's appliance, if they cannot.
+[[nodiscard]] std::optional<Problem> obstacle_to_v3(bool kvm);
 
 }  // namespace imagebake

@@ -120,11 +120,7 @@ std::string url_under(const std::string& base, const std::string& relative) {
     const auto query = std::min(base.find('?'), base.size());
     std::string url = base.substr(0, query);
     if (!url.ends_with('/')) url += '/';
-    for (const char letter : relative.starts_with("./") ? relative.substr(2) : relative) {
-        url += is_word({&letter, 1}, "/-_.~") ? std::string(1, letter)
-                                              : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
-    }
-    return url + base.substr(query);
+    return url + percent_encode(relative.substr(relative.starts_with("./") ? 2 : 0), "/-_.~") + base.substr(query);
 }
 
 std::string shown_url(const std::string& text) {
