@@ -17,7 +17,11 @@ namespace {
 
 // Emulation translates a library anew at each address, and pays dearly for the CPU mitigations. The appliance guards
 // nothing with them: the image's programs are root in it anyway.
-constexpr const char* emulation_options = "mitigations=off norandmaps";
+constexpr std::string_view emulation_options = "mitigations=off norandmaps";
+// On x86 it also interprets ACPI slowly, copies a byte at a time given ERMS, and flushes its TLB for SMAP. The stock
+// appliance keeps these, so that it still starts where the lean one does not.
+constexpr std::string_view lean_x86_options = " acpi=off init_on_alloc=0";
+constexpr const char* lean_x86_cpu = "max,la57=off,erms=off,smap=off";
 
 using Buffer = std::unique_ptr<char, decltype(&free)>;
 
@@ -63,6 +67,8 @@ void Appliance::launch(const fs::path& overlay, const Scratch& scratch, const st
     auto* g = handle_.get();
     guestfs_set_error_handler(g, nullptr, nullptr);
     guestfs_set_event_callback(g, on_console, GUESTFS_EVENT_APPLIANCE, 0, watchdog_.get());
+    const bool tuned = own_appliance && !kvm_ && host_arch == Arch::x86_64;
+    const auto kernel_options = fmt::format("{}{}", kvm_ ? "" : emulation_options, tuned ? lean_x86_options : "");
     // The libvirt backend would run qemu as another user, who cannot read our scratch directory.
     const bool configured =
         guestfs_set_backend(g, "direct") == 0 && guestfs_clear_backend_setting(g, "force_tcg") >= 0 &&
@@ -71,7 +77,8 @@ void Appliance::launch(const fs::path& overlay, const Scratch& scratch, const st
         guestfs_set_pgroup(g, 1) == 0 && guestfs_set_autosync(g, 0) == 0 &&
         guestfs_set_tmpdir(g, scratch.path().c_str()) == 0 &&
         guestfs_set_cachedir(g, (own_appliance ? scratch.path() : cache_directory("libguestfs")).c_str()) == 0 &&
-        guestfs_set_append(g, kvm_ ? "" : emulation_options) == 0 &&
+        guestfs_set_append(g, kernel_options.c_str()) == 0 &&
+        (!tuned || guestfs_config(g, "-cpu", lean_x86_cpu) == 0) &&
         guestfs_config(g, "-pidfile", watchdog_->pid_file().c_str()) == 0 &&
         (!own_appliance || guestfs_set_path(g, own_appliance->c_str()) == 0) &&
         guestfs_add_drive_opts(g, overlay.c_str(), GUESTFS_ADD_DRIVE_OPTS_FORMAT, "qcow2",

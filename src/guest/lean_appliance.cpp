@@ -6,6 +6,7 @@
 
 #include "core/interrupt.h"
 #include "core/process.h"
+#include "guest/initrd.h"
 #include "host/archive.h"
 #include "host/digest.h"
 #include "host/embedded.h"
@@ -15,9 +16,17 @@
 namespace imagebake {
 namespace {
 
+std::optional<fs::path> stock_appliance_parts() {
+    for (const auto& directory : {fmt::format("/usr/lib/{}-linux-gnu", name_of(host_arch)), std::string("/usr/lib64"),
+                                  std::string("/usr/lib"), std::string("/usr/local/lib")}) {
+        if (fs::is_directory(directory + "/guestfs/supermin.d")) return directory + "/guestfs/supermin.d";
+    }
+    return std::nullopt;
+}
+
 /// Changes whenever the appliance would come out differently.
 std::string appliance_key() {
-    std::string inputs(embedded::appliance_init);
+    auto inputs = IMAGEBAKE_VERSION + std::string(embedded::appliance_init);
     for (const auto* name : {"SUPERMIN_KERNEL", "SUPERMIN_MODULES", "SUPERMIN_KERNEL_VERSION"})
         inputs += environment(name);
     for (const auto* database : {"/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/pacman/local"}) {
@@ -30,7 +39,7 @@ std::string appliance_key() {
 void write_our_parts(const fs::path& directory) {
     constexpr std::string_view mounts =
         "proc /proc proc defaults\nsysfs /sys sysfs defaults\ndev /dev devtmpfs defaults\n";
-    TarWriter tar(directory / "zz-init.tar");
+    ArchiveWriter tar(directory / "zz-init.tar");
     for (const auto& [name, text] :
          {std::pair{"init", embedded::appliance_init}, std::pair{"etc/fstab.lean", mounts}}) {
         tar.begin({name, {FileType::file, 0755, 0, 0, text.size()}});
@@ -51,6 +60,8 @@ void build_appliance(const fs::path& stock, const fs::path& partial) {
                              parts, "-o", partial / "built"},
                             std::chrono::minutes(10));
     if (result.status != 0) throw host_failure(result.err);
+    trim_initrd(partial / "built/initrd", partial / "initrd");
+    fs::rename(partial / "initrd", partial / "built/initrd");
     write_file(partial / "built/README.fixed", "The appliance of imagebake. It may be deleted at any time.\n");
 }
 
@@ -64,14 +75,6 @@ void remove_old_appliances(const fs::path& top) {
 }
 
 }  // namespace
-
-std::optional<fs::path> stock_appliance_parts() {
-    for (const auto& directory : {fmt::format("/usr/lib/{}-linux-gnu", name_of(host_arch)), std::string("/usr/lib64"),
-                                  std::string("/usr/lib"), std::string("/usr/local/lib")}) {
-        if (fs::is_directory(directory + "/guestfs/supermin.d")) return directory + "/guestfs/supermin.d";
-    }
-    return std::nullopt;
-}
 
 std::optional<fs::path> lean_appliance() {
     const auto stock = stock_appliance_parts();

@@ -8,7 +8,4 @@ namespace imagebake {
 /// the host's packages have changed. Nothing if it cannot be built, or if the user chose one with LIBGUESTFS_PATH.
 [[nodiscard]] std::optional<fs::path> lean_appliance();
 
-/// Where libguestfs keeps the parts of its appliance.
-[[nodiscard]] std::optional<fs::path> stock_appliance_parts();
-
 }  // namespace imagebake

@@ -92,7 +92,7 @@ void MountedGuest::put(const std::vector<Entry>& entries) {
     constexpr auto batch_size = 256 * mib;
     const auto path = scratch_.fresh("files.tar");
     for (auto entry = entries.begin(); entry != entries.end();) {
-        TarWriter tar(path);
+        ArchiveWriter tar(path);
         for (std::uint64_t size = 0; entry != entries.end() && size < batch_size; ++entry) {
             size += entry->content.size();
             tar.begin({"." + entry->path.str(),

@@ -70,6 +70,8 @@ ArchiveReader::ArchiveReader(fs::path path, Kind kind)
     if (kind == Kind::stream) {
         archive_read_support_format_raw(archive_.get());
         archive_read_support_format_empty(archive_.get());
+    } else if (kind == Kind::cpio) {
+        archive_read_support_format_cpio(archive_.get());
     } else {
         archive_read_support_format_tar(archive_.get());
         archive_read_support_format_zip(archive_.get());
@@ -122,17 +124,19 @@ void decompress(const fs::path& from, const fs::path& to, std::uint64_t limit) {
     if (reader.next()) reader.read(limit, [&](std::uint64_t, std::string_view data) { output.write(data); });
 }
 
-TarWriter::TarWriter(fs::path path) : path_(std::move(path)), archive_(archive_write_new(), archive_write_free) {
-    archive_write_set_format_gnutar(archive_.get());
+ArchiveWriter::ArchiveWriter(fs::path path, Format format)
+    : path_(std::move(path)), archive_(archive_write_new(), archive_write_free) {
+    archive_write_set_format(archive_.get(),
+                             format == Format::tar ? ARCHIVE_FORMAT_TAR_GNUTAR : ARCHIVE_FORMAT_CPIO_SVR4_NOCRC);
     require(archive_write_open_filename(archive_.get(), path_.c_str()) == ARCHIVE_OK);
 }
 
-void TarWriter::require(bool succeeded) const {
+void ArchiveWriter::require(bool succeeded) const {
     errno = archive_errno(archive_.get());
     if (!succeeded) throw system_failure("cannot write " + path_.string());
 }
 
-void TarWriter::begin(const ArchiveMember& member) {
+void ArchiveWriter::begin(const ArchiveMember& member) {
     const ArchiveEntry entry(archive_entry_new(), archive_entry_free);
     const auto type = member.info.type;
     archive_entry_set_pathname(entry.get(), member.name.c_str());
@@ -148,11 +152,11 @@ void TarWriter::begin(const ArchiveMember& member) {
     require(archive_write_header(archive_.get(), entry.get()) >= ARCHIVE_WARN);
 }
 
-void TarWriter::write(std::string_view data) {
+void ArchiveWriter::write(std::string_view data) {
     require(data.empty() || archive_write_data(archive_.get(), data.data(), data.size()) == std::ssize(data));
 }
 
-void TarWriter::close() { require(archive_write_close(archive_.get()) == ARCHIVE_OK); }
+void ArchiveWriter::close() { require(archive_write_close(archive_.get()) == ARCHIVE_OK); }
 
 void write_sparse_tarball(const fs::path& file, const std::string& name, const fs::path& output) {
     const HostFile input(file, O_RDONLY);

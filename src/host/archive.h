@@ -15,10 +15,10 @@ struct ArchiveMember {
     std::string hard_link{};  // the earlier member whose content this one shares
 };
 
-/// Reads a tar or zip file, or one bare compressed stream, through libarchive. Damage is bad input.
+/// Reads a tar or zip file, an initrd, or one bare compressed stream, through libarchive. Damage is bad input.
 class ArchiveReader {
 public:
-    enum class Kind { members, stream };
+    enum class Kind { members, cpio, stream };
     ArchiveReader(fs::path path, Kind kind);
 
     [[nodiscard]] std::optional<ArchiveMember> next();
@@ -38,10 +38,11 @@ private:
 /// Unpacks gzip, xz, bzip2, zstd or lz4, or copies what is none of them.
 void decompress(const fs::path& from, const fs::path& to, std::uint64_t limit);
 
-/// Writes a GNU tar through libarchive.
-class TarWriter {
+/// Writes a GNU tar, or an initrd, through libarchive.
+class ArchiveWriter {
 public:
-    explicit TarWriter(fs::path path);
+    enum class Format { tar, cpio };
+    explicit ArchiveWriter(fs::path path, Format format = Format::tar);
 
     void begin(const ArchiveMember& member);
     void write(std::string_view data);

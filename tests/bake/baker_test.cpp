@@ -67,7 +67,7 @@ struct Oven : Desk {
     }
 
     void archive(const std::vector<ArchiveMember>& members) {
-        TarWriter tar(scratch.path() / "a.tar");
+        ArchiveWriter tar(scratch.path() / "a.tar");
         for (const auto& member : members) tar.begin(member);
         tar.close();
     }

@@ -87,6 +87,11 @@ def test_only_the_needed_debs_are_taken(baked):
     assert "suits workers only" in baked("ubuntu").stderr
 
 
+def test_the_lean_appliance_did_the_work(baked):
+    """Its failure costs only time, so nothing else would notice."""
+    assert "libguestfs's own" not in baked("rocky").stderr
+
+
 def test_the_sbom_lists_every_package_with_a_purl(baked):
     with disks.mounted(baked("ubuntu").image) as root:
         names = run("dpkg-query", f"--admindir={root}/var/lib/dpkg", "-W", "-f", "${Package}\n").stdout.split()

@@ -1,7 +1,9 @@
 #include "guest/accelerator.h"
 #include "guest/host_support.h"
+#include "guest/initrd.h"
 #include "guest/scan.h"
 #include "guest/volumes.h"
+#include "host/archive.h"
 #include "support/testing.h"
 
 namespace imagebake {
@@ -36,6 +38,28 @@ TEST_CASE("a scan lists what came, went and changed, but not a directory for its
     CHECK(texts(after.changes_since(before), [](const Change& change) {
               return name_of(change.kind) + " " + change.path.str();
           }) == Strings{"removed /etc/gone", "added /etc/new\nline", "changed /var", "changed /z"});
+}
+
+TEST_CASE("the initrd loses idle drivers, and keeps unknown ones in their order") {
+    const Scratch scratch;
+    const auto whole = scratch.fresh("whole");
+    ArchiveWriter writer(whole, ArchiveWriter::Format::cpio);
+    for (const auto& [name, text] : std::vector<Halves>{
+             {"init", "program"}, {"libata.ko", "a"}, {"new.ko", "b"}, {"modules", "sd_mod.ko\nlibata.ko\nnew.ko\n"}}) {
+        writer.begin({name, {FileType::file, 0755, 0, 0, text.size()}});
+        writer.write(text);
+    }
+    writer.close();
+    const auto trimmed = scratch.fresh("trimmed");
+    trim_initrd(whole, trimmed);
+
+    std::string listing;
+    ArchiveReader reader(trimmed, ArchiveReader::Kind::cpio);
+    while (const auto member = reader.next()) {
+        listing += fmt::format("|{} {:o} ", member->name, member->info.mode);
+        reader.read(kib, [&](std::uint64_t, std::string_view data) { listing += data; });
+    }
+    CHECK(listing == "|init 755 program|new.ko 755 b|modules 755 sd_mod.ko\nnew.ko\n");
 }
 
 TEST_CASE("what EL10 needs of a host, and how KVM fails") {

@@ -1,6 +1,6 @@
 #!/bin/sh
-# /init of the lean appliance. libguestfs's own spends half of the launch on udev, RAID and LVM;
-# helper.sh does what the disk at hand turns out to need.
+# /init of the lean appliance. libguestfs's own spends half of the launch on udev, RAID and LVM.
+# Here, helper.sh does what the disk at hand turns out to need.
 echo "Starting /init"
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 for directory in /proc /sys /run /tmp; do [ -d $directory ] || mkdir $directory; done
