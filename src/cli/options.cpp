@@ -7,6 +7,16 @@
 namespace imagebake {
 namespace {
 
+/// Commas and spaces separate components, except within the name of a file that exists.
+Strings component_list(const std::string& text) {
+    std::error_code ignored;
+    if (fs::is_regular_file(text, ignored)) return {text};
+    Strings names;
+    for (const auto& part : words(text, ","))
+        append(names, fs::is_regular_file(trim(part), ignored) ? Strings{trim(part)} : words(part));
+    return names;
+}
+
 /// Adds flags to one command. Every value is converted as it is read, so a bad one names its flag.
 class Flags {
 public:
@@ -96,7 +106,7 @@ public:
     void components() {
         auto& o = options_;
         repeated("--with", "COMPONENT,...", "Add components", [&o](const std::string& text) {
-            append(o.choice.with, words(text, ", "));
+            append(o.choice.with, component_list(text));
             return true;
         });
         choice("--firewall", o.choice.firewall,

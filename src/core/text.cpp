@@ -192,6 +192,12 @@ std::string suggest(std::string_view word, const Strings& candidates) {
     return nearest.empty() ? "" : "did you mean '" + nearest + "'?";
 }
 
+std::string slip_for(std::string_view word, const Strings& candidates) {
+    const auto near = std::find_if(candidates.begin(), candidates.end(),
+                                   [&](const auto& candidate) { return edit_distance(lower(word), candidate) <= 1; });
+    return near == candidates.end() || contains(candidates, word) ? "" : *near;
+}
+
 bool version_less(const std::string& left, const std::string& right) {
     return strverscmp(left.c_str(), right.c_str()) < 0;
 }

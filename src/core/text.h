@@ -49,6 +49,9 @@ struct Halves {
 [[nodiscard]] std::string printable(std::string_view text);
 /// "did you mean 'x'?", or empty when no candidate is close.
 [[nodiscard]] std::string suggest(std::string_view word, const Strings& candidates);
+/// The candidate that differs from the word only by case or by one slip. Empty if none does, or the word is one of
+/// them.
+[[nodiscard]] std::string slip_for(std::string_view word, const Strings& candidates);
 /// Orders digit runs by value, as GRUB orders kernels.
 [[nodiscard]] bool version_less(const std::string& left, const std::string& right);
 [[nodiscard]] std::string human_size(std::uint64_t bytes);

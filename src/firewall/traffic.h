@@ -75,6 +75,7 @@ struct Flow {
 struct Network {
     std::vector<Cidr> ranges;
     bool is_default = false;  // nobody has said what it really is
+    std::string where{};      // as in `Why`
 };
 
 struct Firewall {

@@ -162,9 +162,9 @@ void plan_hooks(const Materials& materials, const std::optional<Manifest>& previ
     if (materials.from_manifest) manifest.hooks = done;
     for (const auto& hook : materials.hooks) {
         const auto fingerprint = hook.fingerprint();
-        manifest.hooks.push_back({hook.public_name, fingerprint});
         const auto ran =
             std::find_if(done.begin(), done.end(), [&](const auto& old) { return old.sha256 == fingerprint; });
+        if (ran == done.end() || !materials.from_manifest) manifest.hooks.push_back({hook.public_name, fingerprint});
         if (ran == done.end()) {
             plan.hooks.push_back(hook);
         } else {

@@ -94,6 +94,11 @@ std::optional<std::chrono::seconds> Fields::duration(const Node& node) {
     return value;
 }
 
+fs::path path_from(const fs::path& directory, const std::string& name) {
+    const auto path = directory / name;
+    return contains(path, "..") ? path : path.lexically_normal();
+}
+
 fs::path Fields::host_path(const Node& node) {
     const auto value = line(node);
     // A manifest has no directory: nothing in an image may name a file of this machine.
@@ -101,7 +106,7 @@ fs::path Fields::host_path(const Node& node) {
         complain(node, "a file of the host cannot be named here");
         return {};
     }
-    auto path = (from_.directory / value).lexically_normal();
+    auto path = path_from(from_.directory, value);
     std::error_code ignored;
     if (value.empty() || !fs::exists(path, ignored)) {
         complain(node, "there is no file '" + path.string() + "'",

@@ -51,6 +51,9 @@ private:
     std::vector<Problem>& problems_;
 };
 
+/// `name`, starting from `directory`. A ".." is left to the kernel, since what stands before it may be a link.
+[[nodiscard]] fs::path path_from(const fs::path& directory, const std::string& name);
+
 /// "90", "90s", "15m" or "2h".
 [[nodiscard]] std::optional<std::chrono::seconds> parse_duration(std::string_view text);
 

@@ -61,8 +61,7 @@ public:
     }
 
     Layer load(const fs::path& path) {
-        const bool shipped =
-            path.parent_path() == library_.directory_ || path.parent_path() == library_.directory_ / "components";
+        const bool shipped = is_shipped(path);
         const Provenance from{shipped ? path.stem() : path.filename(),
                               path.has_parent_path() ? path.parent_path() : ".", !shipped};
         const auto text = read_named_file(path, "the profile", 4 * mib);
@@ -78,6 +77,7 @@ public:
     Layer load_baked(const std::string& name, const Json& merged) {
         auto layer = parse_layer(node_from_json(merged, std::string(layout::manifest)), {name}, problems_);
         profile_.components = texts(layer.components, [](const auto& component) { return component.what; });
+        applied_components_ = profile_.components;
         layer.components.clear();
         for (const auto& repository : layer.own.repositories) {
             if (!repository.fallback)
@@ -93,16 +93,17 @@ public:
         for (const auto& name : choice.with) chain.back().components.push_back({name, {"", "", "--with"}});
         for (std::size_t i = 0; i < chain.size(); ++i) {
             dropped_components_.clear();
-            for (std::size_t later = i + 1; later < chain.size(); ++later)
-                append(dropped_components_, chain[later].drop.components);
-            append(dropped_components_, chain[i].drop.components);
+            for (std::size_t later = i; later < chain.size(); ++later) {
+                for (const auto& name : chain[later].dropped_components)
+                    dropped_components_.push_back(dropped_as(chain[later], name.what));
+            }
             apply(chain[i]);
         }
         for (const auto& layer : chain) {
-            for (const auto& name : layer.drop.components) {
-                if (complete && !contains(skipped_components_, name)) {
+            for (const auto& [name, why] : layer.dropped_components) {
+                if (complete && !contains(skipped_components_, dropped_as(layer, name))) {
                     problems_.push_back({"cannot drop component '" + name + "': it is not inherited",
-                                         suggest(name, profile_.components), layer.own.name});
+                                         suggest(name, profile_.components), why.where});
                 }
             }
         }
@@ -114,6 +115,17 @@ public:
     }
 
 private:
+    [[nodiscard]] bool is_shipped(const fs::path& path) const {
+        return path.parent_path() == library_.directory_ || path.parent_path() == library_.directory_ / "components";
+    }
+
+    /// A dropped component is known by its file if the name leads to one, and else by the name.
+    static std::string dropped_as(const Layer& layer, const std::string& name) {
+        std::error_code ignored;
+        const auto path = layer.directory / name;
+        return names_a_file(name) && fs::exists(path, ignored) ? fs::canonical(path).string() : name;
+    }
+
     void throw_problems() const {
         std::vector<Problem> distinct;
         for (const auto& problem : problems_) {
@@ -129,9 +141,14 @@ private:
         const auto shipped = is_profile ? library_.profile_names() : library_.component_names();
         if (contains(shipped, name.what))
             return library_.directory_ / (is_profile ? "" : "components") / (name.what + ".yaml");
-        const auto path = (directory / name.what).lexically_normal();
+        const auto path = path_from(directory, name.what);
         std::error_code ignored;
-        if (fs::exists(path, ignored) && !fs::is_directory(path, ignored)) return path;
+        if (fs::is_regular_file(path, ignored)) return path;
+        if (fs::is_other(path, ignored)) {
+            problems_.push_back({path.string() + " is not a regular file",
+                                 "a profile is read more than once, so save it first", name.why.where});
+            return std::nullopt;
+        }
 
         auto hint = names_a_file(name.what) ? "" : suggest(name.what, shipped);
         if (is_profile && contains(library_.component_names(), name.what))
@@ -151,12 +168,18 @@ private:
             if (!path) continue;
             const auto component = load(*path);
             const auto& name = component.own.name;
-            if (contains(dropped_components_, name)) skipped_components_.push_back(name);
-            if (contains(dropped_components_, name) || contains(profile_.components, name)) continue;
+            // Users' files in two directories may share a name.
+            const auto identity = is_shipped(*path) ? name : fs::canonical(*path).string();
+            if (contains(dropped_components_, name) || contains(dropped_components_, identity)) {
+                append(skipped_components_, {name, identity});
+                continue;
+            }
+            if (contains(applied_components_, identity)) continue;
+            applied_components_.push_back(identity);
             if (component.extends)
                 problems_.push_back(
                     {"a component cannot extend a profile", "use 'components:'", component.extends->why.where});
-            profile_.components.push_back(name);
+            if (!contains(profile_.components, name)) profile_.components.push_back(name);
             apply(component);
         }
         const auto not_inherited = take_away(profile_, layer.drop);
@@ -166,6 +189,7 @@ private:
 
     const ProfileLibrary& library_;
     Profile profile_;
+    Strings applied_components_;
     Strings dropped_components_;
     Strings skipped_components_;
     bool complete_ = true;
@@ -211,7 +235,11 @@ Profile ProfileLibrary::resolve(const ProfileChoice& choice, const std::string& 
 
 Profile ProfileLibrary::resolve_baked(const ProfileChoice& choice, const std::string& name, const Json& merged) const {
     Resolver resolver(*this);
-    return resolver.resolve({resolver.load_baked(name, merged)}, choice, true);
+    // A layer's components lie under it. The manifest holds the base too, so those that are added need a layer above.
+    std::vector<Layer> chain{resolver.load_baked(name, merged), {}};
+    chain[1].own.name = name;
+    chain[1].own.description = chain[0].own.description;
+    return resolver.resolve(chain, choice, true);
 }
 
 Profile ProfileLibrary::check(const ProfileChoice& choice) const {

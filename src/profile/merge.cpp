@@ -21,12 +21,6 @@ std::string identity(const Flow& entry) {
     return fmt::format("{} {} from {}{}", entry.protocol.str(), ports_text(entry.ports), entry.from.str(),
                        entry.untracked_replies ? "+" : "");
 }
-std::string identity(const FileSpec& entry) {
-    // Several archives or trees may be unpacked into one directory.
-    const bool is_tree =
-        entry.kind == FileSpec::Kind::archive || (entry.kind == FileSpec::Kind::source && fs::is_directory(entry.from));
-    return entry.path.str() + (is_tree ? " " + entry.from.string() : "");
-}
 
 enum class Winner { first, last };
 
@@ -38,6 +32,31 @@ void add(std::vector<Item>& to, const std::vector<Item>& from, Winner winner) {
         const auto [place, is_new] = places.emplace(identity(item), to.size());
         if (is_new) to.push_back(item);
         if (!is_new && winner == Winner::last) to[place->second] = item;
+    }
+}
+
+/// Order counts among files, since an entry wins over an earlier tree. So one that replaces another goes to the end.
+void add_files(std::vector<FileSpec>& to, const std::vector<FileSpec>& from) {
+    std::set<std::string> replaced;
+    for (const auto& file : from) replaced.insert(file.identity());
+    std::erase_if(to, [&](const FileSpec& file) { return replaced.contains(file.identity()); });
+    append(to, from);
+}
+
+/// A script is named by as much of the end of its path as it takes.
+void remove_hooks(std::vector<HookSpec>& hooks, const std::vector<HookSpec>& dropped, std::vector<Problem>& problems) {
+    const auto inherited = texts(hooks, [](const HookSpec& hook) { return hook.name(); });
+    for (const auto& drop : dropped) {
+        auto end = drop.script.lexically_normal().string();
+        while (end.starts_with("../")) end.erase(0, 3);
+        const auto is_meant = [&](const HookSpec& hook) {
+            if (end.empty()) return hook.script.empty() && trim(hook.run) == trim(drop.run);
+            return hook.script == end || hook.script.string().ends_with("/" + end);
+        };
+        const auto name = end + trim(drop.run);
+        if (std::erase_if(hooks, is_meant) == 0)
+            problems.push_back(
+                {"cannot drop '" + name + "': it is not inherited", suggest(name, inherited), drop.why.where});
     }
 }
 
@@ -108,6 +127,17 @@ void find_unit_conflicts(const Profile& profile, std::vector<Problem>& problems)
     }
 }
 
+/// Narrowing "admins" would leave "admin" open to the world.
+void find_misspelt_networks(const Firewall& firewall, std::vector<Problem>& problems) {
+    const auto used = texts(firewall.allow, [](const Flow& flow) { return flow.from.network; });
+    for (const auto& [name, network] : firewall.networks) {
+        const auto meant = slip_for(name, used);
+        if (network.where.empty() || meant.empty() || !firewall.networks.contains(meant)) continue;
+        problems.push_back(
+            {"no traffic comes from network '" + name + "'", "did you mean '" + meant + "'?", network.where});
+    }
+}
+
 }  // namespace
 
 void merge(Profile& profile, const Profile& top) {
@@ -123,7 +153,7 @@ void merge(Profile& profile, const Profile& top) {
     add(profile.repositories, top.repositories, Winner::last);
     add(profile.mask, top.mask, Winner::first);
     add(profile.enable, top.enable, Winner::first);
-    add(profile.files, top.files, Winner::last);
+    add_files(profile.files, top.files);
     if (top.firewall.chosen_mode) profile.firewall.chosen_mode = top.firewall.chosen_mode;
     for (const auto& [name, network] : top.firewall.networks) profile.firewall.networks[name] = network;
     add(profile.firewall.allow, top.firewall.allow, Winner::first);
@@ -147,9 +177,7 @@ std::vector<Problem> take_away(Profile& profile, const Profile& drop) {
     remove_each(profile.firewall.interfaces, drop.firewall.interfaces, by_identity, problems);
     remove_each(
         profile.files, drop.files, [](const FileSpec& file) { return file.path.str(); }, problems);
-    remove_each(
-        profile.hooks, drop.hooks,
-        [](const HookSpec& hook) { return hook.script.filename().string() + trim(hook.run); }, problems);
+    remove_hooks(profile.hooks, drop.hooks, problems);
     for (const auto& flow : drop.firewall.allow) {
         if (remove_flow(profile.firewall.allow, flow)) continue;
         problems.push_back(
@@ -182,6 +210,7 @@ std::vector<Problem> find_conflicts(const Profile& profile) {
     std::vector<Problem> problems;
     find_cni_conflicts(profile, problems);
     find_unit_conflicts(profile, problems);
+    find_misspelt_networks(profile.firewall, problems);
     auto names = texts(profile.firewall.networks, [](const auto& network) { return network.first; });
     for (const auto& flow : profile.firewall.allow) {
         if (flow.from.network.empty() || contains(names, flow.from.network)) continue;

@@ -5,6 +5,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <set>
+#include <span>
 #include <sstream>
 
 #include "core/text.h"
@@ -15,11 +16,17 @@ namespace {
 /// Builds nodes from the parser's events, which lets it stop an endless or exploding document early.
 class TreeBuilder final : public YAML::EventHandler {
 public:
-    TreeBuilder(std::string file, std::vector<Problem>& problems) : file_(std::move(file)), problems_(problems) {}
+    TreeBuilder(std::string_view text, std::string file, std::vector<Problem>& problems)
+        : text_(text), file_(std::move(file)), problems_(problems) {}
 
     [[nodiscard]] std::string place(const YAML::Mark& mark) const {
         return fmt::format("{}:{}:{}", file_, mark.line + 1, mark.column + 1);
     }
+    /// What is missing at the very end is a closing bracket, and it is the opening one that helps.
+    [[nodiscard]] std::string place_of_error(const YAML::Mark& mark) const {
+        return place(mark.pos >= std::ssize(text_) && !open_.empty() ? open_.back().mark : mark);
+    }
+    [[nodiscard]] const YAML::Mark& last_scalar() const { return last_scalar_; }
     Node take() { return std::move(root_); }
 
     void OnDocumentStart(const YAML::Mark& mark) override {
@@ -29,8 +36,10 @@ public:
     void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
         add({begin(Node::Kind::empty, mark), anchor, mark});
     }
-    void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+    void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   const std::string& value) override {
+        refuse_tag(tag, mark);
+        last_scalar_ = mark;
         Open scalar{begin(Node::Kind::scalar, mark), anchor, mark, value.size() + node_weight};
         scalar.node.text = value;
         spend(value.size(), mark);
@@ -42,12 +51,14 @@ public:
         spend(found->second.weight, mark);
         add({found->second.node, YAML::NullAnchor, mark, found->second.weight});
     }
-    void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+    void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                          YAML::EmitterStyle::value /*style*/) override {
+        refuse_tag(tag, mark);
         open(Node::Kind::list, mark, anchor);
     }
-    void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+    void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                     YAML::EmitterStyle::value /*style*/) override {
+        refuse_tag(tag, mark);
         open(Node::Kind::map, mark, anchor);
     }
     void OnSequenceEnd() override { close(); }
@@ -66,6 +77,16 @@ private:
     void spend(std::size_t weight, const YAML::Mark& mark) {
         if ((spent_ += weight) > 64 * mib)
             throw YAML::ParserException(mark, "the profile grows past the limit of 64 MiB here");
+    }
+
+    /// A tag would be dropped in silence, and "! grep" would become "grep". Quoted text has the tag "!" too.
+    void refuse_tag(const std::string& tag, const YAML::Mark& mark) {
+        const auto at = static_cast<std::size_t>(mark.pos);
+        const bool is_written = tag == "!" ? at < text_.size() && text_[at] == '!' : tag.size() > 1;
+        const auto type = replace_all(tag, "tag:yaml.org,2002:", "");
+        if (!is_written || contains(Strings{"str", "int", "bool", "seq", "map"}, type)) return;
+        problems_.push_back(
+            {"YAML reads '!' as a tag, and a profile has none", "put the value in quotes", place(mark)});
     }
 
     Node begin(Node::Kind kind, const YAML::Mark& mark) {
@@ -96,10 +117,14 @@ private:
             value.key = flat[i].text;
             value.key_where = flat[i].where;
             if (value.is_empty()) value.where = value.key_where;
-            if (value.key == "<<" && value.kind == Node::Kind::map) {
-                append(merged, value.items);
-            } else if (value.key == "<<" && value.kind == Node::Kind::list) {
-                for (const auto& map : value.items) append(merged, map.items);
+            if (value.key == "<<") {
+                for (const auto& map : value.kind == Node::Kind::list ? std::span(value.items) : std::span(&value, 1)) {
+                    if (map.kind == Node::Kind::map) {
+                        append(merged, map.items);
+                    } else {
+                        problems_.push_back({"'<<' merges only maps", "join lists as [*one, other]", value.key_where});
+                    }
+                }
             } else if (seen.insert(value.key).second) {
                 values.push_back(std::move(value));
             } else {
@@ -120,7 +145,13 @@ private:
         }
         if (!open_.empty()) {
             open_.back().weight += done.weight;
-            open_.back().node.items.push_back(std::move(done.node));
+            auto& parent = open_.back().node;
+            // No key takes a list of lists, so one is the alias of a list among further entries.
+            if (parent.kind == Node::Kind::list && done.node.kind == Node::Kind::list) {
+                append(parent.items, done.node.items);
+            } else {
+                parent.items.push_back(std::move(done.node));
+            }
         } else if (root_.is_empty()) {
             root_ = std::move(done.node);
         } else if (!done.node.is_empty()) {
@@ -128,11 +159,13 @@ private:
         }
     }
 
+    std::string_view text_;
     std::string file_;
     std::vector<Problem>& problems_;
     std::vector<Open> open_;
     std::map<YAML::anchor_t, Open> anchors_;
     Node root_;
+    YAML::Mark last_scalar_;
     std::size_t spent_ = 0;
     int documents_ = 0;
 };
@@ -142,6 +175,18 @@ std::string syntax_hint(const std::string& text) {
     if (trim(text).starts_with("```")) return "remove the ``` lines";
     if (has(text, "\xc2\xa0")) return "the file holds a no-break space; replace it with a plain one";
     return has(text, "\n\t") || has(text, " \t") ? "YAML is indented with spaces, not tabs" : "";
+}
+
+std::optional<Problem> build(TreeBuilder& builder, const std::string& text) {
+    try {
+        std::istringstream input(text);
+        YAML::Parser parser(input);
+        while (parser.HandleNextDocument(builder)) {
+        }
+        return std::nullopt;
+    } catch (const YAML::Exception& error) {
+        return Problem{error.msg, syntax_hint(text), builder.place_of_error(error.mark)};
+    }
 }
 
 void emit(YAML::Emitter& out, const Json& value, bool in_list) {
@@ -170,17 +215,25 @@ const Node& Node::operator[](std::string_view name) const {
 }
 
 Node parse_yaml(const std::string& text, const std::string& file, std::vector<Problem>& problems) {
-    TreeBuilder builder(file, problems);
-    try {
-        std::istringstream input(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"));
-        YAML::Parser parser(input);
-        while (parser.HandleNextDocument(builder)) {
-        }
-    } catch (const YAML::Exception& error) {
-        problems.push_back({error.msg, syntax_hint(text), builder.place(error.mark)});
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+        problems.push_back({"the file is UTF-16", "save it as UTF-8", file + ":1:1"});
         return {};
     }
-    return builder.take();
+    auto plain =
+        replace_all(replace_all(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0), "\r\n", "\n"), "\r", "\n");
+    if (!plain.ends_with('\n')) plain += '\n';
+    // yaml-cpp lets an open quote swallow the rest of the file, but not a mark that ends the document.
+    TreeBuilder builder(plain, file, problems);
+    auto failure = build(builder, plain + "...\n");
+    if (!failure) return builder.take();
+
+    std::vector<Problem> repeated;
+    TreeBuilder unended(plain, file, repeated);
+    const auto plain_failure = build(unended, plain);
+    if (failure->message == YAML::ErrorMsg::DOC_IN_SCALAR && !plain_failure)
+        failure = {"this quote is never closed", "close it", unended.place(unended.last_scalar())};
+    problems.push_back(plain_failure.value_or(*failure));
+    return {};
 }
 
 Node node_from_json(const Json& value, const std::string& where) {

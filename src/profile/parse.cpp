@@ -1,5 +1,7 @@
 #include "profile/parse.h"
 
+#include <fmt/core.h>
+
 namespace imagebake {
 namespace {
 
@@ -13,7 +15,12 @@ std::vector<Wanted<ModuleName>> parse_module_names(Fields& fields, const Node& n
 std::vector<Wanted<UnitName>> parse_unit_names(Fields& fields, const Node& node) {
     std::vector<Wanted<UnitName>> units;
     for (const auto& entry : fields.names(node, "_-.@:\\", "unit name")) {
-        if (const auto name = UnitName::parse(entry.what)) {
+        const auto stem = entry.what.substr(0, entry.what.rfind('.') + 1);
+        const auto type = stem.empty() ? "" : slip_for(entry.what.substr(stem.size()), UnitName::types());
+        if (!type.empty()) {
+            fields.complain(node, "'" + entry.what + "' has no known type of unit",
+                            fmt::format("did you mean '{}{}'?", stem, type));
+        } else if (const auto name = UnitName::parse(entry.what)) {
             units.push_back({*name, entry.why});
         } else {
             fields.complain(node, "'" + entry.what + "' is not a valid unit name");
@@ -26,34 +33,6 @@ std::optional<ModulePackage> parse_module_package(Fields& fields, const Node& no
     if (node.is_empty() || !fields.section(node, {"name", "provides", "companion"})) return std::nullopt;
     if (node["name"].is_empty()) fields.complain(node, "this entry has no 'name'");
     return ModulePackage{fields.line(node["name"]), fields.line(node["provides"]), fields.line(node["companion"])};
-}
-
-std::vector<Sysctl> parse_sysctls(Fields& fields, const Node& node) {
-    std::vector<Sysctl> sysctls;
-    for (const auto& entry : fields.entries(node)) {
-        const SysctlKey key(entry.key);
-        if (entry.kind == Node::Kind::map && entry["value"].is_empty()) {
-            fields.complain(entry, "'" + entry.key + "' has no value",
-                            "write the whole key on one line: net.ipv4.ip_forward: 1");
-            continue;
-        }
-        if (entry.kind == Node::Kind::map) fields.section(entry, {"value", "reason"});
-        auto value = join(words(fields.line(entry.kind == Node::Kind::map ? entry["value"] : entry)), " ");
-        if (lower(value) == "true" || lower(value) == "false") value = lower(value) == "true" ? "1" : "0";
-        if (!is_word(entry.key, "_-./*") || entry.key[0] == '-' || !has(key.path(), "/") || has(key.path(), "..")) {
-            fields.complain(entry, "'" + entry.key + "' is not a valid sysctl key",
-                            "keys look like net.ipv4.ip_forward");
-        } else if (value.empty() || value.ends_with('\\')) {
-            fields.complain(entry, "'" + entry.key + "' has no usable value");
-        } else if (std::any_of(sysctls.begin(), sysctls.end(),
-                               [&](const auto& other) { return other.key.same_setting(key); })) {
-            fields.complain(entry, "'" + entry.key + "' is already set here under another spelling",
-                            "keep one of the two");
-        } else {
-            sysctls.push_back({key, value, fields.why(entry)});
-        }
-    }
-    return sysctls;
 }
 
 std::vector<HookSpec> parse_hooks(Fields& fields, const Node& node) {
@@ -117,6 +96,14 @@ std::vector<Cni> parse_cnis(Fields& fields, const Node& node) {
     return cnis;
 }
 
+std::vector<Wanted<std::string>> parse_components(Fields& fields, const Node& node) {
+    std::vector<Wanted<std::string>> components;
+    for (const auto& item : Fields::list(node)) {
+        if (auto name = fields.line(item); !name.empty()) components.push_back({std::move(name), fields.why(item)});
+    }
+    return components;
+}
+
 /// The lists that a profile and its `drop:` spell alike.
 void parse_lists(Fields& fields, const Node& node, Profile& profile, bool dropping) {
     fields.section(node["modules"], dropping ? Strings{"load", "require"} : Strings{"load", "require", "package"});
@@ -136,7 +123,6 @@ Profile parse_drop(Fields& fields, const Node& node) {
     fields.section(node, {"components", "modules", "sysctls", "packages", "repositories", "units", "files", "firewall",
                           "verifier", "hooks"});
     parse_lists(fields, node, drop, true);
-    drop.components = fields.word_list(node["components"], "_-./", "component name");
     const auto& sysctls = node["sysctls"];
     for (const auto& item : sysctls.kind == Node::Kind::map ? fields.entries(sysctls) : Fields::list(sysctls)) {
         drop.sysctls.push_back(
@@ -149,7 +135,9 @@ Profile parse_drop(Fields& fields, const Node& node) {
     }
     for (const auto& item : Fields::list(node["hooks"])) {
         const bool is_command = !item["run"].is_empty();
-        drop.hooks.push_back({is_command ? "" : fields.line(item), fields.text(item["run"]), {}, {}, fields.why(item)});
+        const auto& script = item["script"].is_empty() ? item : item["script"];
+        drop.hooks.push_back(
+            {is_command ? "" : fields.line(script), fields.text(item["run"]), {}, {}, fields.why(item)});
     }
     drop.repositories = parse_repositories(fields, node["repositories"]);
     return drop;
@@ -171,10 +159,8 @@ Layer parse_layer(const Node& document, const Provenance& from, std::vector<Prob
     }
     if (const auto& extends = document["extends"]; !extends.is_empty())
         layer.extends = {fields.line(extends), fields.why(extends)};
-    for (const auto& item : Fields::list(document["components"])) {
-        if (auto name = fields.line(item); !name.empty())
-            layer.components.push_back({std::move(name), fields.why(item)});
-    }
+    layer.components = parse_components(fields, document["components"]);
+    layer.dropped_components = parse_components(fields, document["drop"]["components"]);
     if (const auto& detect = document["detect"]; !detect.is_empty() && fields.section(detect, {"packages"})) {
         layer.detect = fields.word_list(detect["packages"], "_-.+", "package name");
     }

@@ -9,6 +9,7 @@ namespace imagebake {
 
 // The larger sections. Under `drop:` an entry needs only what identifies it.
 [[nodiscard]] Firewall parse_firewall(Fields& fields, const Node& node, bool dropping);
+[[nodiscard]] std::vector<Sysctl> parse_sysctls(Fields& fields, const Node& node);
 [[nodiscard]] std::vector<FileSpec> parse_files(Fields& fields, const Node& node);
 
 }  // namespace imagebake

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "profile/parse.h"
 
 namespace imagebake {
@@ -44,6 +46,9 @@ std::optional<FileSpec> parse_file(Fields& fields, const Node& item) {
     if (!item["if_exists"].is_empty()) file.if_exists = fields.guest_path(item["if_exists"]);
     if (!path || kinds.size() != 1) return std::nullopt;
 
+    if (file.kind == Kind::content && item["content"].is_empty())
+        fields.complain(item["content"], "'content' has no value",
+                        "quote a text that starts with '#'; write \"\" for none");
     if (file.kind == Kind::content) file.text = fields.text(item["content"]);
     if (file.kind == Kind::link) file.text = fields.line(item["link"]);
     if (file.kind == Kind::source) file.from = fields.host_path(item["source"]);
@@ -60,8 +65,13 @@ std::optional<FileSpec> parse_file(Fields& fields, const Node& item) {
 
 std::vector<FileSpec> parse_files(Fields& fields, const Node& node) {
     std::vector<FileSpec> files;
+    std::set<std::string> seen;
     for (const auto& item : Fields::list(node)) {
-        if (auto file = parse_file(fields, item)) files.push_back(std::move(*file));
+        auto file = parse_file(fields, item);
+        if (!file) continue;
+        if (!seen.insert(file->identity()).second)
+            fields.complain(item, file->path.str() + " is already listed in this file", "keep one of the two");
+        files.push_back(std::move(*file));
     }
     return files;
 }

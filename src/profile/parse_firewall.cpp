@@ -14,6 +14,7 @@ void check_host_bits(Fields& fields, const Node& node, const Cidr& range) {
 
 Network parse_network(Fields& fields, const Node& node) {
     Network network;
+    network.where = fields.why(node).is_users() ? node.key_where : "";
     for (const auto& item : Fields::list(node)) {
         const auto text = fields.line(item);
         if (lower(text) == "anywhere") {
@@ -115,7 +116,10 @@ Firewall parse_firewall(Fields& fields, const Node& node, bool dropping) {
         if (!is_network_name(entry.key)) {
             fields.complain(entry, "'" + entry.key + "' is not a valid network name",
                             "use up to 24 lower-case letters, digits and '_'");
-        } else if (!entry.is_empty()) {
+        } else if (entry.is_empty()) {
+            fields.complain(entry, "'" + entry.key + "' has no value",
+                            "give its ranges, write [] for nobody, or remove the key");
+        } else {
             firewall.networks[entry.key] = parse_network(fields, entry);
         }
     }

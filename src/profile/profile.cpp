@@ -4,11 +4,12 @@ namespace imagebake {
 
 std::optional<UnitName> UnitName::parse(std::string_view text) {
     if (!is_word(text, "_-.@:\\") || text.size() > 240 || text[0] == '.' || text[0] == '@') return std::nullopt;
-    for (const auto* type :
-         {".service", ".socket", ".timer", ".path", ".target", ".mount", ".automount", ".swap", ".slice"}) {
-        if (text.ends_with(type)) return UnitName(std::string(text));
-    }
-    return UnitName(std::string(text) + ".service");
+    const bool has_type = has(text, ".") && contains(types(), text.substr(text.rfind('.') + 1));
+    return UnitName(std::string(text) + (has_type ? "" : ".service"));
+}
+
+Strings UnitName::types() {
+    return {"service", "socket", "timer", "path", "target", "mount", "automount", "swap", "slice"};
 }
 
 std::string UnitName::file_name() const {
@@ -18,6 +19,12 @@ std::string UnitName::file_name() const {
 
 ModulePackage ModulePackage::for_kernel(const KernelRelease& release) const {
     return {release.fill_in(name), release.fill_in(provides), release.fill_in(companion)};
+}
+
+std::string FileSpec::identity() const {
+    // Several archives or trees may be unpacked into one directory.
+    const bool is_tree = kind == Kind::archive || (kind == Kind::source && fs::is_directory(from));
+    return join({path.str(), is_tree ? from.string() : "", if_exists ? if_exists->str() : ""}, "\n");
 }
 
 std::string HookSpec::name() const {

@@ -13,6 +13,7 @@ class UnitName {
 public:
     /// A name without a type is a service, as for systemctl.
     static std::optional<UnitName> parse(std::string_view text);
+    static Strings types();
 
     [[nodiscard]] const std::string& str() const { return text_; }
     /// "getty@.service" for "getty@tty1.service"; else the name itself.
@@ -51,6 +52,9 @@ struct FileSpec {
     std::string group{};
     std::optional<GuestPath> if_exists{};
     Why why{};
+
+    /// The same for two entries of which only one can count.
+    [[nodiscard]] std::string identity() const;
 };
 
 struct HookSpec {
@@ -113,6 +117,7 @@ struct Layer {
     Profile drop;  // only what identifies an entry is filled in
     std::optional<Wanted<std::string>> extends;
     std::vector<Wanted<std::string>> components;
+    std::vector<Wanted<std::string>> dropped_components;
     std::optional<Strings> detect;  // packages that mark the image; none: it is the generic choice
     fs::path directory;
 };

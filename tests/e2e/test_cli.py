@@ -100,6 +100,13 @@ def test_bad_usage_is_said_before_any_appliance_starts(imagebake, arguments, wor
     assert words in message and "appliance" not in message
 
 
+def test_with_takes_a_file_whose_name_has_spaces_and_commas(imagebake):
+    imagebake.write("mes règles, v2: a.yaml", "packages: [one]")
+    imagebake.write("my part.yaml", "packages: [two]")
+    printed = imagebake("profiles", "el10", "--with", "mes règles, v2: a.yaml", "--with", "ipsec, my part.yaml").stdout
+    assert "name: one" in printed and "name: two" in printed and "esp4" in printed
+
+
 def test_an_error_is_json_too(imagebake):
     error = imagebake.json("check", "missing.qcow2", status=2)
     assert (error["schema"], error["exit_status"], error["errors"][0]["message"]) == (

@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+
+#include "profile/parse.h"
+
+namespace imagebake {
+namespace {
+
+/// The key that was meant, if this one starts with /proc/sys or a misspelt top directory.
+std::string meant_key(const SysctlKey& key) {
+    const auto& path = key.path();
+    if (path.starts_with("proc/sys/")) return SysctlKey(path.substr(9)).str();
+    const auto top = split(path, '/').front();
+    const auto meant = slip_for(top, {"abi", "crypto", "debug", "dev", "fs", "kernel", "net", "sunrpc", "user", "vm"});
+    return meant.empty() ? "" : meant + key.str().substr(top.size());
+}
+
+/// YAML's words for true and false become numbers, except for the one setting that takes such words.
+std::string kernel_spelling(const SysctlKey& key, const std::string& value) {
+    if (key.path() == "kernel/printk_devkmsg") return value;
+    if (contains(Strings{"true", "yes", "on"}, lower(value))) return "1";
+    return contains(Strings{"false", "no", "off"}, lower(value)) ? "0" : value;
+}
+
+}  // namespace
+
+std::vector<Sysctl> parse_sysctls(Fields& fields, const Node& node) {
+    std::vector<Sysctl> sysctls;
+    for (const auto& entry : fields.entries(node)) {
+        const auto complain = [&](const char* what, const std::string& hint) {
+            fields.complain(entry, fmt::format("'{}' {}", entry.key, what), hint);
+        };
+        if (entry.kind == Node::Kind::map && entry["value"].is_empty()) {
+            complain("has no value", "write the whole key on one line: net.ipv4.ip_forward: 1");
+            continue;
+        }
+        if (entry.kind == Node::Kind::map) fields.section(entry, {"value", "reason"});
+        const SysctlKey key(entry.key);
+        const auto value =
+            kernel_spelling(key, join(words(fields.line(entry.kind == Node::Kind::map ? entry["value"] : entry)), " "));
+        const auto digits = replace_all(value, "_", "");
+        const auto is_same = [&](const Sysctl& other) { return other.key.same_setting(key); };
+        if (!is_word(entry.key, "_-./*") || entry.key[0] == '-' || !has(key.path(), "/") || has(key.path(), "..")) {
+            complain("is not a valid sysctl key", "keys look like net.ipv4.ip_forward");
+        } else if (const auto meant = meant_key(key); !meant.empty()) {
+            complain("is not a valid sysctl key", "did you mean '" + meant + "'?");
+        } else if (value.empty() || value.ends_with('\\')) {
+            complain("has no usable value", "");
+        } else if (digits != value && parse_number(digits)) {
+            complain("has a number that the kernel cannot read", "did you mean '" + digits + "'?");
+        } else if (std::any_of(sysctls.begin(), sysctls.end(), is_same)) {
+            complain("is already set here under another spelling", "keep one of the two");
+        } else {
+            sysctls.push_back({key, value, fields.why(entry)});
+        }
+    }
+    return sysctls;
+}
+
+}  // namespace imagebake
