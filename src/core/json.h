@@ -14,6 +14,14 @@ inline std::string dump(const Json& document) {
     return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
+/// No document that is read has fractions, and casting a huge one to a whole number is undefined. As text it is
+/// refused.
+inline void turn_fractions_to_text(Json& value) {
+    if (value.is_number_float()) value = value.dump();
+    if (!value.is_structured()) return;
+    for (auto& item : value) turn_fractions_to_text(item);
+}
+
 /// A discarded value if the text is not JSON. Nesting is limited, since copying a document recurses.
 inline Json parse_json(std::string_view text) {
     int depth = 0;
@@ -25,7 +33,9 @@ inline Json parse_json(std::string_view text) {
         if (text[i] == ']' || text[i] == '}') --depth;
         if ((text[i] == '[' || text[i] == '{') && ++depth > 64) return Json::value_t::discarded;
     }
-    return Json::parse(text, nullptr, false);
+    auto document = Json::parse(text, nullptr, false);
+    turn_fractions_to_text(document);
+    return document;
 }
 
 }  // namespace imagebake

@@ -13,6 +13,11 @@ TEST_CASE("text from an image cannot carry control codes") {
     CHECK(parse_json(std::string(100000, '[') + std::string(100000, ']')).is_discarded());
 }
 
+TEST_CASE("a fraction in JSON is never cast to a whole number") {
+    CHECK_THROWS_AS(parse_json(R"({"a": [1e300]})")["a"][0].get<int>(), Json::exception);
+    CHECK(parse_json("[7]")[0].get<int>() == 7);
+}
+
 TEST_CASE("links are followed inside the guest, however far up they point") {
     MemoryGuest guest;
     guest.file("/usr/lib/os-release", "inside");
