@@ -10,7 +10,7 @@ include(cmake/Compiler.cmake)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-    libguestfs libkmod libsolvext libsolv libarchive libselinux libcurl libcrypto rpm sqlite3 yaml-cpp)
+    libguestfs libkmod libsolvext libsolv libarchive libselinux libcurl libcrypto rpm sqlite3 yaml-cpp zlib)
 find_package(spdlog REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

@@ -5,6 +5,7 @@
 
 #include "host/archive.h"
 #include "host/digest.h"
+#include "host/gzip.h"
 #include "profile/document.h"
 
 namespace imagebake {
@@ -120,6 +121,7 @@ private:
                 end += size;
             }
         }
+        verify_gzip(spec_.from);
     }
 
     const FileSpec& spec_;

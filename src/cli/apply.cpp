@@ -157,6 +157,7 @@ ExitStatus run_apply(Options options) {
                             file_json(target.path, target.format, writes ? output.file() : input.given), modes, suites);
     }
     stop_if_requested();
+    input.require_unchanged();
     if (writes) output.publish();
     if (!options.report.empty()) write_file(options.report, dump(report));
     if (!options.sbom.empty())

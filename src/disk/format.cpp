@@ -1,6 +1,7 @@
 #include "disk/format.h"
 
 #include <array>
+#include <tuple>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -53,7 +54,9 @@ DiskLinks qcow2_links(std::string_view head, const std::string& name) {
         throw bad_input(name + " is a corrupt or truncated qcow2: its header is damaged",
                         "fetch it again and compare its checksum");
     }
-    for (auto at = version == 2 ? 72 : big_endian(head, 100, 4); big_endian(head, at, 4) != 0;) {
+    // An extension past qemu's own end must not count: it could hide one that qemu does see.
+    const auto end = backing_offset != 0 ? backing_offset : std::uint64_t{1} << big_endian(head, 20, 4) % 32;
+    for (auto at = version == 2 ? 72 : big_endian(head, 100, 4); at < end && big_endian(head, at, 4) != 0;) {
         const auto size = big_endian(head, at + 4, 4);
         const auto value = split(slice(head, at + 8, size), '\0').front();
         if (big_endian(head, at, 4) == backing_format_extension) links.backing_format = value;
@@ -99,6 +102,12 @@ DiskFormat format_by_content(std::string_view head, const std::string& name) {
     if (head.starts_with("LUKS\xba\xbe"))
         throw bad_input(name + " is encrypted with LUKS", "bake the image before it is encrypted");
     if (head.starts_with("# Disk DescriptorFile")) throw bad_input(name + " is a vmdk made of several files", convert);
+    for (const auto& [offset, magic, kind] : {std::tuple{0U, "\x28\xb5\x2f\xfd", "compressed with zstd"},
+                                              {0U, "BZh", "compressed with bzip2"},
+                                              {0U, "PK\3\4", "a zip archive"},
+                                              {257U, "ustar", "a tar archive"}}) {
+        if (slice(head, offset, 8).starts_with(magic)) throw bad_input(name + " is " + kind, "unpack it first");
+    }
     const auto start = lower(trim(replace_all(head.substr(0, 400), "\xef\xbb\xbf", "")));
     if (printable(replace_all(start, "\r", "")).size() < start.size() + 16 && !start.empty()) {
         const auto* kind = start.starts_with("<!doctype html") || has(start, "<html") ? "an HTML page" : "text";

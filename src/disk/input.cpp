@@ -2,17 +2,26 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include <future>
 
 #include "core/json.h"
 #include "core/process.h"
+#include "disk/damage.h"
 #include "host/archive.h"
+#include "host/gzip.h"
 #include "host/log.h"
 
 namespace imagebake {
 namespace {
 
-constexpr const char* fetch_again = "fetch it again and compare its checksum";
+/// The disk, or one of its backing files.
+struct DiskLayer {
+    fs::path path;
+    DiskFormat format;
+};
 
 Error in_use(const std::string& action) {
     return bad_input("cannot " + action + ": a running virtual machine or another program has it open",
@@ -38,6 +47,7 @@ fs::path unpack(const fs::path& archive, DiskFormat format, const Scratch& scrat
     while (format == DiskFormat::gce && member && GuestPath(member->name) != "/disk.raw"_guest) member = reader.next();
     if (!member) throw bad_input(archive.string() + " holds no disk.raw", "give an image as GCE exports it");
 
+    auto verified = std::async(std::launch::async, verify_gzip, archive);
     auto path = scratch.fresh("disk.raw");
     const HostFile disk(path, O_WRONLY | O_CREAT);
     const auto total = fs::file_size(archive);
@@ -50,11 +60,12 @@ fs::path unpack(const fs::path& archive, DiskFormat format, const Scratch& scrat
         log::progress(reader.position(), total);
     });
     disk.resize(std::max(length, member->info.size));
+    verified.get();
     return path;
 }
 
 /// Follows backing and data files as qemu will, and refuses those that could be anything on this machine.
-void follow_links(InputDisk& disk, const InputOptions& options) {
+std::vector<DiskLayer> follow_links(InputDisk& disk, const InputOptions& options) {
     const auto home = fs::canonical(disk.path).parent_path();
     const auto admit = [&](const std::string& kind, const std::string& name, const fs::path& start) {
         if (name.find(':') < name.find('/'))
@@ -67,14 +78,22 @@ void follow_links(InputDisk& disk, const InputOptions& options) {
                 fmt::format("{} has the {} file {}, outside its own directory", disk.given.string(), kind, name),
                 "if you trust the image, pass --allow-backing; if it is a raw disk, pass --input-format raw");
         }
+        // A guest can write any header into its own raw disk.
+        if (!options.format && format_by_suffix(disk.given) == DiskFormat::raw) {
+            throw bad_input(fmt::format("{} is named as a raw disk, but starts as a qcow2 with the {} file {}",
+                                        disk.given.string(), kind, name),
+                            "say which it is, with --input-format raw or qcow2");
+        }
         if (!fs::is_regular_file(path))
             throw bad_input(fmt::format("the {} file {} of {} is missing", kind, name, disk.given.string()),
                             "put it back, beside the image");
         disk.backing.push_back(fs::canonical(path));
         return path;
     };
+    std::vector<DiskLayer> layers;
     auto path = disk.path;
     for (auto format = disk.format; disk.backing.size() < 32;) {
+        layers.push_back({path, format});
         const auto links = read_links(head_of(path, 2 * mib), format, path);
         if (links.encrypted)
             throw bad_input(path.string() + " is an encrypted qcow2", "convert it to a plain one first");
@@ -83,7 +102,7 @@ void follow_links(InputDisk& disk, const InputOptions& options) {
             if (fs::path(links.data_file).is_relative()) admit("data", links.data_file, fs::current_path());
             admit("data", links.data_file, path.parent_path());
         }
-        if (links.backing.empty()) return;
+        if (links.backing.empty()) return layers;
         path = admit("backing", links.backing, path.parent_path());
         const auto named = parse_disk_format(links.backing_format);
         // With no format named, qemu would guess among formats whose links are not followed here.
@@ -107,38 +126,12 @@ void refuse_if_in_use(const fs::path& path) {
         throw in_use("read " + path.string());
 }
 
-/// A partition table knows how long the disk should be.
-void refuse_short_raw(const InputDisk& disk) {
-    const auto head = head_of(disk.path, 1024);
-    const auto little_endian = [&](std::size_t offset, std::size_t size) {
-        std::uint64_t value = 0;
-        while (size-- > 0) value = value << 8U | static_cast<unsigned char>(head[offset + size]);
-        return value;
-    };
-    if (head.size() < 1024)
-        throw bad_input(disk.given.string() + " is truncated: it is too short to be a disk", fetch_again);
-    std::uint64_t sectors = 0;
-    if (head.substr(512, 8) == "EFI PART") {
-        sectors = little_endian(512 + 48, 8);  // the last usable one
-    } else if (head.substr(510, 2) == "\x55\xaa") {
-        for (std::size_t entry = 446; entry < 510; entry += 16)
-            sectors = std::max(sectors, little_endian(entry + 8, 4) + little_endian(entry + 12, 4));
-    }
-    if (sectors > disk.size / 512) {
-        throw bad_input(fmt::format("{} is truncated: it holds {}, but its partition table is for {}",
-                                    disk.given.string(), human_size(disk.size), human_size(sectors * 512)),
-                        fetch_again);
-    }
-}
-
-/// qemu reads zeros where a cut qcow2 has lost its clusters, so this is asked outright.
-void refuse_corrupt_qcow2(const InputDisk& disk) {
-    constexpr int only_leaks = 3;
-    const auto result = run({"qemu-img", "check", "-q", "-f", "qcow2", disk.path}, std::chrono::minutes(10));
-    if (result.status == 0 || result.status == only_leaks) return;
-    throw bad_input(fmt::format("{} is a corrupt or truncated qcow2: {}", disk.given.string(),
-                                trim(result.err.substr(0, result.err.find('\n')))),
-                    fetch_again);
+/// What changes when a file is written or replaced.
+std::string stamp_of(const fs::path& path) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0) return {};
+    return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                       status.st_mtim.tv_nsec);
 }
 
 }  // namespace
@@ -161,23 +154,34 @@ DiskFormat identify_input(const fs::path& path, const InputOptions& options) {
 InputDisk open_input(const fs::path& path, const InputOptions& options, const Scratch& scratch) {
     const auto format = identify_input(path, options);
     InputDisk disk{path, format, fs::canonical(path), format};
+    disk.stamps[path] = stamp_of(path);
     if (format == DiskFormat::gce || format == DiskFormat::raw_xz) {
         disk.path = unpack(path, format, scratch);
         // Some vendors compress a qcow2. GCE's disk.raw is raw whatever it looks like.
         const auto inner = format_by_content(head_of(disk.path, format_head_size), path);
         disk.format = format == DiskFormat::raw_xz && inner == DiskFormat::qcow2 ? inner : DiskFormat::raw;
     }
-    follow_links(disk, options);
+    const auto layers = follow_links(disk, options);
     refuse_if_in_use(disk.path);
-    for (const auto& file : disk.backing) refuse_if_in_use(file);
+    for (const auto& file : disk.backing) {
+        refuse_if_in_use(file);
+        disk.stamps[file] = stamp_of(file);
+    }
 
     const auto result = run({"qemu-img", "info", "--output=json", "-f", name_of(disk.format), disk.path});
     if (result.status != 0) qemu_img_failed("read " + path.string(), result.err);
     const auto info = parse_json(result.out);
     disk.size = info.at("virtual-size");
-    if (disk.format == DiskFormat::raw) refuse_short_raw(disk);
-    if (disk.format == DiskFormat::qcow2) refuse_corrupt_qcow2(disk);
+    for (const auto& layer : layers)
+        refuse_if_damaged(layer.path, layer.format, layer.path == disk.path ? path : layer.path);
     return disk;
+}
+
+void InputDisk::require_unchanged() const {
+    for (const auto& [file, stamp] : stamps) {
+        if (stamp_of(file) != stamp)
+            throw bad_input(file.string() + " changed during the bake", "bake it again once nothing writes it");
+    }
 }
 
 fs::path make_overlay(const fs::path& disk, DiskFormat format, std::uint64_t size, const Scratch& scratch) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "core/text.h"
 #include "disk/format.h"
 #include "host/scratch.h"
@@ -19,6 +21,11 @@ struct InputDisk {
     DiskFormat format;
     std::uint64_t size = 0;
     std::vector<fs::path> backing{};
+    std::map<fs::path, std::string> stamps{};  // of each file, when it was opened
+
+    /// Several programs open these files by name, at different times. Had one changed, their work would not fit
+    /// together.
+    void require_unchanged() const;
 };
 
 /// What the file is, without unpacking it.

@@ -1,7 +1,14 @@
 """What is no bakeable image gets a message that names the cause, and no output."""
 
+import bz2
+import gzip
+import io
+import json
+import lzma
 import os
+import struct
 import subprocess
+import tarfile
 
 import pytest
 from harness import disks
@@ -13,6 +20,18 @@ slow = pytest.mark.slow
 def head_of(image, size):
     with open(image, "rb") as file:
         return file.read(size)
+
+
+def tar_of_disk():
+    file, member = io.BytesIO(), tarfile.TarInfo("disk.raw")
+    member.size = 1 << 20
+    with tarfile.open(fileobj=file, mode="w") as tar:
+        tar.addfile(member, io.BytesIO(bytes(member.size)))
+    return file.getvalue()
+
+
+def with_a_flipped_bit(data):
+    return data[:5000] + bytes([data[5000] ^ 1]) + data[5001:]
 
 
 @pytest.mark.parametrize(
@@ -27,8 +46,11 @@ def head_of(image, size):
         (lambda: b"QFI\xfb" + b"\xff" * 4096, "header is damaged"),
         (lambda: b"\x1f\x8b" + bytes(100), "cannot unpack"),
         (lambda: b'# Disk DescriptorFile\nRW 1 FLAT "/etc/passwd" 0\n', "several files"),
+        (lambda: with_a_flipped_bit(gzip.compress(tar_of_disk(), 0)), "incorrect data check"),
+        (lambda: lzma.compress(tar_of_disk()), "a tar archive"),
+        (lambda: bz2.compress(bytes(1 << 20)), "bzip2"),
     ],
-    ids=["empty", "html", "iso", "cut-compressed", "cut-qcow2", "cut-raw", "corrupt", "bad-gzip", "vmdk-descriptor"],
+    ids="empty html iso cut-compressed cut-qcow2 cut-raw corrupt bad-gzip vmdk-descriptor gzip-crc tar-xz bzip2".split(),
 )
 def test_a_file_that_is_no_whole_disk_starts_no_appliance(imagebake, here, content, words):
     (here / "in.qcow2").write_bytes(content())
@@ -61,6 +83,34 @@ def test_files_outside_the_images_directory_are_refused(imagebake, here):
         "1M",
     )
     assert "no plain path" in imagebake.refuses("images/protocol", "--allow-backing", status=2)
+
+
+def test_a_header_is_read_only_as_far_as_qemu_reads_it(imagebake, here):
+    """qemu ends the extensions where the backing file's name starts. One past that must not undo one before it."""
+    (here / "images").mkdir()
+    image = here / "images/in.qcow2"
+    run("qemu-img", "create", "-f", "qcow2", "-o", f"data_file={here}/data", image, "1M")
+    data = bytearray(image.read_bytes())
+    end = data.index(b"DATA") + 8 + (len(f"{here}/data") + 7) // 8 * 8
+    data[8:16], data[end:end + 16] = struct.pack(">Q", end), b"DATA".ljust(16, b"\0")
+    image.write_bytes(data)
+    assert "outside its own directory" in imagebake.refuses(image, status=2)
+
+
+def test_a_raw_disk_that_poses_as_qcow2_reads_no_neighbour(imagebake, here):
+    (here / "neighbour").write_bytes(bytes(1 << 20))
+    run("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", "neighbour", here / "in.raw")
+    assert "is named as a raw disk" in imagebake.refuses("in.raw", status=2)
+
+
+@pytest.mark.parametrize("kind, behind", [("vmdk", False), ("qcow2", True), ("vmdk", True)])
+def test_a_cut_vmdk_or_backing_file_is_not_read_as_zeros(imagebake, here, kind, behind):
+    (here / "data").write_bytes(b"\1" * (8 << 20))
+    run("qemu-img", "convert", "-f", "raw", "-O", kind, here / "data", here / "cut")
+    run("qemu-img", "create", "-f", "qcow2", "-F", kind, "-b", "cut", here / "top")
+    os.truncate(here / "cut", 4 << 20)
+    message = imagebake.refuses("top" if behind else "cut", status=2)
+    assert "truncated" in message and "appliance" not in message
 
 
 @pytest.mark.parametrize("kind", ["qcow2", "raw"])
@@ -154,6 +204,25 @@ def test_xfs_that_is_too_new_quotes_the_kernel(imagebake, here):
     run("xfs_db", "-x", "-c", "sb 0", "-c", "write -d features_incompat 0x4000000b", here / "in.raw")
     message = imagebake.refuses("in.raw", status=3)
     assert "unknown incompatible features" in message and "Install a kernel" in message
+
+
+@slow
+def test_a_damaged_compressed_cluster_is_the_images_fault(imagebake, here):
+    data = bytearray(standin("ubuntu24").read_bytes())
+    data[len(data) // 2:len(data) // 2 + 16384] = b"\xff" * 16384
+    (here / "in.qcow2").write_bytes(data)
+    assert "corrupt" in imagebake.refuses("in.qcow2", status=2)
+
+
+@slow
+def test_a_manifest_and_an_nft_that_misbehave_end_a_check_in_order(imagebake, here, baked):
+    def edit(root):
+        (root / "usr/sbin/nft").write_text("#!/bin/sh\nsleep infinity\n")
+        manifest = json.loads((root / "etc/imagebake/manifest.json").read_text())
+        (root / "etc/imagebake/manifest.json").write_text(json.dumps(manifest | {"profile": {}}))
+
+    image = disks.variant(baked("ubuntu").image, here / "in.raw", edit)
+    assert "nft did not finish" in imagebake("check", image, status=1, timeout=300).stdout
 
 
 @slow
