@@ -1,5 +1,6 @@
 #include "bake/labels.h"
 
+#include <fcntl.h>
 #include <selinux/label.h>
 #include <selinux/selinux.h>
 #include <sys/stat.h>
@@ -36,8 +37,12 @@ std::optional<LabelPolicy> LabelPolicy::read(const GuestReader& guest, const Scr
     const auto copy = scratch.fresh("file_contexts").string();
     std::string fingerprint;
     for (const auto* suffix : {"", ".homedirs", ".local", ".subs", ".subs_dist"}) {
-        if (copy_out(guest, GuestPath(rules.str() + suffix), copy + suffix, 64 * mib))
-            fingerprint += hash_file(copy + suffix);
+        const GuestPath file(rules.str() + suffix);
+        if (!copy_out(guest, file, copy + suffix, 64 * mib)) continue;
+        // libselinux goes by this mark, not by the name, and trusts what follows it.
+        if (HostFile(copy + suffix, O_RDONLY).read_at(0, 4) == "\x8a\xff\x7c\xf9")
+            throw bad_input(file.str() + " in the image is compiled, not text", "reinstall the image's SELinux policy");
+        fingerprint += hash_file(copy + suffix);
     }
     selinux_callback quiet{};
     quiet.func_log = drop_selinux_log;

@@ -105,7 +105,9 @@ Recipe Session::recipe_for(const System& system) {
                                     join(fields), system.pretty_name()),
                         "leave out --profile, or 'extends:' in your own, to have it detected");
     }
-    if (!from_manifest || system.manifest->profile["firewall"]["mode"] != "enforce") refuse_reckless(profile);
+    const bool was_enforcing =
+        from_manifest && system.manifest->profile.value(Json::json_pointer("/firewall/mode"), Json()) == "enforce";
+    if (!was_enforcing) refuse_reckless(profile);
     recipe.materials = gather_materials(profile, scratch_);
     if (from_manifest) carry_over(*system.manifest, recipe.materials);
     return recipe;

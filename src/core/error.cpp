@@ -19,6 +19,12 @@ std::string describe_all(const std::vector<Problem>& problems) {
 Error::Error(ExitStatus status, std::vector<Problem> problems)
     : std::runtime_error(describe_all(problems)), status_(status), problems_(std::move(problems)) {}
 
+Error Error::no_space(std::string message, std::string hint) {
+    auto error = host_failure(std::move(message), std::move(hint));
+    error.no_space_ = true;
+    return error;
+}
+
 Error unmet(std::string message, std::string hint) {
     return {ExitStatus::unmet, {{std::move(message), std::move(hint)}}};
 }
@@ -33,8 +39,9 @@ Error host_failure(std::string message, std::string hint) {
 
 Error system_failure(const std::string& action) {
     const int code = errno;
-    return host_failure(action + ": " + std::generic_category().message(code),
-                        code == ENOSPC ? "free some space on that filesystem" : "");
+    const auto message = action + ": " + std::generic_category().message(code);
+    return code == ENOSPC || code == EDQUOT ? Error::no_space(message, "free some space on that filesystem")
+                                            : host_failure(message);
 }
 
 std::string describe(const Problem& problem, std::string_view severity) {

@@ -21,13 +21,17 @@ struct Problem {
 class Error : public std::runtime_error {
 public:
     Error(ExitStatus status, std::vector<Problem> problems);
+    /// A filesystem of the host is full, so no other mirror, volume or appliance is worth trying.
+    static Error no_space(std::string message, std::string hint);
 
     [[nodiscard]] ExitStatus status() const { return status_; }
     [[nodiscard]] const std::vector<Problem>& problems() const { return problems_; }
+    [[nodiscard]] bool is_no_space() const { return no_space_; }
 
 private:
     ExitStatus status_;
     std::vector<Problem> problems_;
+    bool no_space_ = false;
 };
 
 /// The image does not, or cannot be made to, meet the profile.

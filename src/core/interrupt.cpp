@@ -3,8 +3,6 @@
 #include <atomic>
 #include <csignal>
 
-#include "core/error.h"
-
 namespace imagebake {
 namespace {
 
@@ -29,6 +27,11 @@ bool stop_requested() { return received_signal != 0 || std::chrono::steady_clock
 void stop_if_requested() {
     if (received_signal != 0) throw Interrupted{received_signal};
     if (stop_requested()) throw host_failure("the time limit has passed", "allow more with --timeout");
+}
+
+void stop_if_hopeless(const Error& error) {
+    stop_if_requested();
+    if (error.is_no_space()) throw Error(error);
 }
 
 }  // namespace imagebake

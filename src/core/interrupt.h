@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "core/error.h"
+
 namespace imagebake {
 
 /// A signal asked us to stop. It is no std::exception, so that ordinary handlers cannot swallow it.
@@ -16,5 +18,7 @@ void set_time_limit(std::chrono::seconds limit);
 [[nodiscard]] bool stop_requested();
 /// Throws `Interrupted` after a signal, and `Error` past the time limit.
 void stop_if_requested();
+/// For a handler that is about to try another way: stops as above, and when the host has no space.
+void stop_if_hopeless(const Error& error);
 
 }  // namespace imagebake

@@ -42,7 +42,7 @@ Manifest Manifest::parse(std::string_view text) {
     if (document.value("schema", Json()) != schema_version) throw damaged_manifest("its schema is not 1");
     try {
         Manifest manifest{document.at("name"), document.at("profile"), document.at("packages")};
-        if (manifest.name.empty()) throw damaged_manifest("it names no profile");
+        if (manifest.name.empty() || !manifest.profile.is_object()) throw damaged_manifest("it names no profile");
         for (const auto& item : document.at("hooks")) manifest.hooks.push_back({item.at("name"), item.at("sha256")});
         for (const auto& item : document.at("files")) manifest.files.push_back(parse_manifest_file(item));
         manifest.ruleset_fnv1a = document.at("ruleset_fnv1a");

@@ -41,13 +41,14 @@ void on_console(guestfs_h* /*handle*/, void* watchdog, std::uint64_t /*event*/, 
 
 Appliance::Appliance(const fs::path& overlay, const Scratch& scratch, Accelerator accelerator)
     : handle_(nullptr, guestfs_close) {
-    const auto lean = lean_appliance();
+    const auto lean = lean_appliance(scratch);
     with_accelerator(accelerator, [&](bool kvm) {
         kvm_ = kvm;
         try {
             launch(overlay, scratch, lean);
         } catch (const Error& error) {
-            if (!lean || stop_requested()) throw;
+            stop_if_hopeless(error);
+            if (!lean) throw;
             log::debug(error.what());
             log::info("the lean appliance did not start; using libguestfs's own");
             launch(overlay, scratch, std::nullopt);
@@ -85,7 +86,7 @@ void Appliance::launch(const fs::path& overlay, const Scratch& scratch, const st
                                GUESTFS_ADD_DRIVE_OPTS_CACHEMODE, "unsafe", -1) == 0;
     require(configured, "configure libguestfs");
     if (guestfs_launch(g) != 0) {
-        stop_if_requested();
+        stop_if_cut_short("start the appliance");
         if (const auto evidence = watchdog_->kvm_failure(); !evidence.empty()) throw KvmFailed{evidence};
         throw host_failure(fmt::format("the libguestfs appliance did not start: {}\n{}",
                                        lines(guestfs_last_error(g)).at(0), last_lines(watchdog_->console(), 8)),
@@ -94,14 +95,17 @@ void Appliance::launch(const fs::path& overlay, const Scratch& scratch, const st
     watchdog_->launched();
 }
 
-void Appliance::fail(const std::string& action) const {
+void Appliance::stop_if_cut_short(const std::string& action) const {
     stop_if_requested();
+    if (!watchdog_->out_of_space()) return;
+    throw Error::no_space(fmt::format("cannot {}: no space is left in {}", action, temporary_directory().string()),
+                          "free some, or set TMPDIR to a larger filesystem");
+}
+
+void Appliance::fail(const std::string& action) const {
+    stop_if_cut_short(action);
     const char* said = guestfs_last_error(handle_.get());
     const auto reason = trim(replace_all(said == nullptr ? "" : said, "debug: ", ""));
-    if (watchdog_->out_of_space()) {
-        throw host_failure(fmt::format("cannot {}: no space is left in {}", action, temporary_directory().string()),
-                           "free some, or set TMPDIR to a larger filesystem");
-    }
     if (guestfs_is_ready(handle_.get()) != 1) {
         throw host_failure(
             fmt::format("cannot {}: the appliance's qemu has ended\n{}", action, last_lines(watchdog_->console(), 6)),
@@ -109,7 +113,7 @@ void Appliance::fail(const std::string& action) const {
     }
     const auto message = fmt::format("cannot {}: {}", action, reason);
     if (has(reason, "No space left")) throw unmet(message, "make room in the image with --grow");
-    if (has(reason, "Structure needs cleaning") || has(reason, "Bad message")) {
+    if (has(reason, "Structure needs cleaning") || has(reason, "Bad message") || has(reason, "Input/output error")) {
         throw bad_input(message, "the image's filesystem is corrupt; fetch it again");
     }
     throw host_failure(message);

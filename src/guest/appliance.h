@@ -48,6 +48,8 @@ public:
 
 private:
     void launch(const fs::path& overlay, const Scratch& scratch, const std::optional<fs::path>& own_appliance);
+    /// Throws if it was the watchdog that ended qemu.
+    void stop_if_cut_short(const std::string& action) const;
     [[noreturn]] void fail(const std::string& action) const;
     void require(bool succeeded, const std::string& action) const;
 

@@ -56,8 +56,8 @@ void build_appliance(const fs::path& stock, const fs::path& partial) {
         if (part.path().filename() != "init.tar.gz") fs::create_symlink(part, parts / part.path().filename());
     }
     write_our_parts(parts);
-    const auto result = run({"supermin", "--build", "--copy-kernel", "-f", "ext2", "--host-cpu", name_of(host_arch),
-                             parts, "-o", partial / "built"},
+    const auto result = run({"env", "TMPDIR=" + partial.string(), "supermin", "--build", "--copy-kernel", "-f", "ext2",
+                             "--host-cpu", name_of(host_arch), parts, "-o", partial / "built"},
                             std::chrono::minutes(10));
     if (result.status != 0) throw host_failure(result.err);
     trim_initrd(partial / "built/initrd", partial / "initrd");
@@ -76,7 +76,7 @@ void remove_old_appliances(const fs::path& top) {
 
 }  // namespace
 
-std::optional<fs::path> lean_appliance() {
+std::optional<fs::path> lean_appliance(const Scratch& scratch) {
     const auto stock = stock_appliance_parts();
     if (!stock || !environment("LIBGUESTFS_PATH").empty()) return std::nullopt;
     try {
@@ -87,10 +87,11 @@ std::optional<fs::path> lean_appliance() {
         if (!fs::exists(appliance / "root")) {
             log::info("building the appliance, once for this state of the host's packages");
             remove_old_appliances(top);
-            for (const auto& leftover : {top / "partial", appliance}) fs::remove_all(leftover);
-            build_appliance(*stock, top / "partial");
-            fs::rename(top / "partial/built", appliance);
-            fs::remove_all(top / "partial");
+            fs::remove_all(appliance);
+            const auto partial = top / ("partial-" + scratch.path().filename().string());
+            scratch.adopt(partial);
+            build_appliance(*stock, partial);
+            fs::rename(partial / "built", appliance);
         }
         fs::last_write_time(appliance, fs::file_time_type::clock::now());
         return appliance;

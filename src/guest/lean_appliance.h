@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/host_file.h"
+#include "host/scratch.h"
 
 namespace imagebake {
 
 /// A fixed appliance made of libguestfs's own parts, our /init and nft. It is built on first use, and again when
 /// the host's packages have changed. Nothing if it cannot be built, or if the user chose one with LIBGUESTFS_PATH.
-[[nodiscard]] std::optional<fs::path> lean_appliance();
+[[nodiscard]] std::optional<fs::path> lean_appliance(const Scratch& scratch);
 
 }  // namespace imagebake

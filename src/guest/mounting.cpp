@@ -53,7 +53,7 @@ void MountedGuest::mount(const Volume& volume, const GuestPath& point, const std
     try {
         appliance_.helper({"mount_volume", volume.device, volume.type, options, point.str()});
     } catch (const Error& error) {
-        stop_if_requested();
+        stop_if_hopeless(error);
         if (!has(error.what(), "cannot mount volume") || has(error.what(), "qemu has ended")) throw;
         throw mount_failure(volume, error);
     }

@@ -29,9 +29,9 @@ std::string cache_name(const Checksum& checksum) {
 
 }  // namespace
 
-std::string Address::shown() const {
-    return (from_image && url.starts_with("file:") ? std::string(in_image) : "") + shown_url(url);
-}
+bool Address::is_file() const { return Url::parse(url).value_or(Url{}).scheme == "file"; }
+
+std::string Address::shown() const { return (from_image && is_file() ? std::string(in_image) : "") + shown_url(url); }
 
 Address Address::from_shown(const std::string& text) {
     return text.starts_with(in_image) ? Address{text.substr(in_image.size()), true} : Address{text, false};
@@ -66,7 +66,7 @@ void Fetcher::store(const fs::path& file, const fs::path& name) {
 
 std::string Fetcher::text(const Address& address) {
     constexpr auto limit = 16 * mib;
-    const bool remote = !address.url.starts_with("file:");
+    const bool remote = !address.is_file();
     const auto url = Url::parse(address.url);
     const auto last_copy = cache_ / ("index-" + sha256(url ? url->target : address.url));
     if (remote && offline_ && fs::exists(last_copy)) return read_named_file(last_copy, "the cached index", limit);
@@ -88,7 +88,7 @@ fs::path Fetcher::file(const std::vector<Address>& addresses, const Checksum& ch
             if (hash_file(fresh, checksum.algorithm) != checksum.hex)
                 throw unmet(address.shown() + ": its checksum is not the expected one, so it has been changed");
         } catch (const Error& error) {
-            stop_if_requested();
+            stop_if_hopeless(error);
             failures.push_back(error.problems()[0].message);
             status = error.status();
             continue;

@@ -16,6 +16,7 @@ struct Address {
 
     /// For messages and lock files.
     [[nodiscard]] std::string shown() const;
+    [[nodiscard]] bool is_file() const;
     static Address from_shown(const std::string& text);
 };
 

@@ -31,6 +31,7 @@ struct Transfer {
     std::uint64_t room;
     std::atomic<std::uint64_t>& received;
     std::string refusal{};
+    std::optional<Error> error{};
 };
 
 std::size_t on_data(char* data, std::size_t /*one*/, std::size_t size, void* state) noexcept {
@@ -40,6 +41,7 @@ std::size_t on_data(char* data, std::size_t /*one*/, std::size_t size, void* sta
         transfer.file.write({data, size});
     } catch (const Error& error) {
         transfer.refusal = error.problems()[0].message;
+        transfer.error = error;
         return 0;
     }
     transfer.room -= size;
@@ -174,6 +176,7 @@ Http::Reply Http::request(const Url& url, const fs::path& to, std::uint64_t limi
     if (!credentials.empty()) curl_easy_setopt(curl, CURLOPT_USERPWD, credentials.c_str());
 
     const auto code = curl_easy_perform(curl);
+    if (transfer.error) stop_if_hopeless(*transfer.error);
     Reply reply;
     char* redirect = nullptr;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);

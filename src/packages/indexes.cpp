@@ -32,7 +32,7 @@ struct MirrorReader {
         try {
             return fetch();
         } catch (const Error& error) {
-            stop_if_requested();
+            stop_if_hopeless(error);
             if (!first) first = error;
             return std::nullopt;
         }
@@ -151,7 +151,7 @@ Indexes fetch_indexes(const Repository& repository, const PackageDatabase& image
     }
     Strings failures;
     const auto note = [&](const Error& error) {
-        stop_if_requested();
+        stop_if_hopeless(error);
         failures.push_back(error.problems()[0].message);
     };
     MirrorList listed;

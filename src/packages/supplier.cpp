@@ -109,7 +109,7 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
         try {
             work();
         } catch (const Error& error) {
-            stop_if_requested();
+            stop_if_hopeless(error);
             failures[i] =
                 fmt::format("repository {} cannot be used: {}", repositories[i].name, error.problems()[0].message);
         }
@@ -152,7 +152,7 @@ Solution Supplier::attempt(const std::vector<PackageRequest>& requests) {
         if (!origin.file.empty()) {
             offer.source = origin.source;
             offer.download_size = fs::file_size(origin.file);
-        } else if (contains(split(offer.location, '/'), "..") && origin.mirrors.at(0).url.starts_with("file:")) {
+        } else if (contains(split(offer.location, '/'), "..") && origin.mirrors.at(0).is_file()) {
             throw unmet(offer.package.name + " lies outside its repository: " + offer.location);
         } else {
             offer.source =

@@ -218,6 +218,32 @@ TEST_CASE("only what was written is labelled, and a wrong label of ours is mende
     CHECK(labels["/etc/imagebake/host.nft"_guest] == "u:r:default_t:s0");
 }
 
+TEST_CASE("compiled SELinux rules under the name of text never reach libselinux") {
+    Oven oven;
+    oven.guest.file("/etc/selinux/config", "SELINUX=enforcing\n");
+    oven.guest.file("/etc/selinux/targeted/contexts/files/file_contexts", "/.* a:b:c\n");
+    oven.guest.file("/etc/selinux/targeted/contexts/files/file_contexts.local", "\x8a\xff\x7c\xf9");
+    CHECK_HAS(oven.refusal(), "file_contexts.local in the image is compiled");
+}
+
+TEST_CASE("a component added to a baked image is read again, and its hook is recorded once") {
+    Oven oven;
+    const auto add = [&](const std::string& text) {
+        const auto manifest = Manifest::parse(oven.guest.text("/etc/imagebake/manifest.json"));
+        oven.system.manifest = manifest;
+        oven.recipe.profile = oven.library.resolve_baked({"", {oven.write("mine.yaml", text)}}, "x", manifest.profile);
+        oven.recipe.materials.hooks = gather_materials(oven.recipe.profile, oven.scratch).hooks;
+        carry_over(manifest, oven.recipe.materials);
+        Baker baker(oven.guest, oven.scratch, oven.recipe, oven.system);
+        for (const auto& step : baker.plan().steps) oven.guest.add(step.after.value());
+        return Manifest::parse(oven.guest.text("/etc/imagebake/manifest.json")).hooks.size();
+    };
+    oven.bake();
+    CHECK(add("{sysctls: {vm.swappiness: 1}, hooks: {run: a}}") == 1);
+    CHECK(add("{sysctls: {vm.swappiness: 2}, hooks: {run: a}}") == 1);
+    CHECK_HAS(oven.guest.text("/etc/sysctl.d/90-imagebake.conf"), "vm.swappiness = 2");
+}
+
 TEST_CASE("room is counted for each filesystem") {
     const std::vector<Filesystem> mounted{{GuestPath(), "xfs", gib, 9}, {"/var"_guest, "xfs", 8 * kib, 9}};
     const auto fits = [&](const char* path) {

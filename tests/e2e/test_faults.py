@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from harness import disks
 from harness.host import eventually, fingerprint, run, standin
+from harness.packages import el_repo
 from harness.product import USER
 
 pytestmark = pytest.mark.slow
@@ -73,6 +74,44 @@ def test_signals_at_fifty_seeded_moments(imagebake, here):
             imagebake("check", "missing.qcow2", status=2)  # any next run sweeps
         assert_nothing_left(imagebake)
     assert stopped >= 30 and fingerprint(original) == pristine
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["SIGINT", "SIGKILL"])
+def test_a_signal_while_the_appliance_is_built(imagebake, here, number):
+    cache = {"XDG_CACHE_HOME": str(here / "cache")}
+    bake = imagebake.start("apply", standin("ubuntu24"), "-o", "out.qcow2", env=cache)
+    eventually(lambda: list(here.glob("**/supermin*.tmpdir")), pause=0.05)
+    bake.send_signal(number)
+    bake.communicate(timeout=30)
+    if number == signal.SIGKILL:
+        time.sleep(3)  # supermin's own children finish what they are at
+        imagebake("check", "missing.qcow2", status=2)
+    assert_nothing_left(imagebake)
+    assert os.listdir(here / "cache/imagebake/appliance") == ["lock"]
+
+
+def test_an_input_that_is_replaced_meanwhile_publishes_nothing(imagebake, here):
+    for name in ("in.qcow2", "new.qcow2"):
+        run("cp", standin("ubuntu24"), here / name)
+    bake = imagebake.start("apply", "in.qcow2", "-o", "out.qcow2")
+    assert any("Mount the image" in line for line in iter(bake.stderr.readline, ""))
+    (here / "new.qcow2").rename(here / "in.qcow2")
+    assert "changed during the bake" in bake.communicate(timeout=300)[1] and bake.returncode == 2
+    assert not (here / "out.qcow2").exists()
+
+
+def test_a_full_cache_is_not_blamed_on_the_repository(imagebake, here, top):
+    (here / "cache/imagebake/downloads").mkdir(parents=True)
+    (here / "cache/imagebake/appliance").symlink_to(top / "cache/imagebake/appliance")
+    run("mount", "-t", "tmpfs", "-o", f"size=4k,uid={USER.pw_uid}", "tmpfs", here / "cache/imagebake/downloads")
+    try:
+        (here / "cache/imagebake/downloads/filler").write_text("x")
+        result = imagebake(
+            "plan", standin("rhel10-ami"), "--repo", el_repo(), status=3, env={"XDG_CACHE_HOME": str(here / "cache")}
+        )
+        assert "No space left" in result.stderr and "cannot be used" not in result.stderr
+    finally:
+        run("umount", "-l", here / "cache/imagebake/downloads")
 
 
 def test_a_killed_qemu_is_a_failure_of_the_host(imagebake, here):

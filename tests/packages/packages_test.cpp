@@ -164,6 +164,11 @@ TEST_CASE("a URL is shown without its secrets") {
     CHECK(url_under("https://host/a?token=1", "b/c+d.rpm") == "https://host/a/b/c%2Bd.rpm?token=1");
 }
 
+TEST_CASE("an image's file: URL stays the image's in a lock, however it is spelled") {
+    for (const auto* url : {"file:///srv/a.rpm", "FILE:///srv/a.rpm"})
+        CHECK(Address::from_shown(Address{url, true}.shown()).from_image);
+}
+
 TEST_CASE("a lock file") {
     const Lock lock{{{{"b", "1:2-3", "x86_64"}, "b.rpm", std::string(64, 'a')},
                      {{"a", "1", "noarch"}, "a.rpm", std::string(64, 'b')}}};

@@ -177,7 +177,9 @@ check_ruleset() {
         set -- nft --check "$2"
     fi
     status=0
-    "$@" 2>&1 || status=$?
+    (ulimit -f 2000 && exec timeout --signal=KILL 60 "$@") >$work/output 2>&1 || status=$?
+    [ "$status" = 0 ] || { cat $work/output && echo; }
+    [ "$status" != 137 ] || echo "nft did not finish within 60 s"
     echo "$status"
 }
 
