@@ -29,7 +29,7 @@ std::string FileSpec::identity() const {
 
 std::string HookSpec::name() const {
     if (!script.empty()) return script.filename();
-    const auto first = lines(trim(run)).at(0);
+    const auto first = trim(split(trim(run), '\n').front());
     return first.size() <= 40 && first == trim(run) ? first : first.substr(0, 40) + "...";
 }
 
