@@ -18,10 +18,10 @@ namespace {
 // Emulation translates a library anew at each address, and pays dearly for the CPU mitigations. The appliance guards
 // nothing with them: the image's programs are root in it anyway.
 constexpr std::string_view emulation_options = "mitigations=off norandmaps";
-// On x86 it also interprets ACPI slowly, copies a byte at a time given ERMS, and flushes its TLB for SMAP. The stock
-// appliance keeps these, so that it still starts where the lean one does not.
+// On x86, ACPI is slow too, and so are some "fast" instructions: ERMS copies a byte at a time, and PCLMULQDQ multiplies
+// a bit at a time. Linux needs FSRM to go with ERMS. The stock appliance keeps it all, to start where this does not.
 constexpr std::string_view lean_x86_options = " acpi=off init_on_alloc=0";
-constexpr const char* lean_x86_cpu = "max,la57=off,erms=off,smap=off";
+constexpr const char* lean_x86_cpu = "max,la57=off,erms=off,fsrm=off,smap=off,pclmulqdq=off,vpclmulqdq=off";
 
 using Buffer = std::unique_ptr<char, decltype(&free)>;
 
