@@ -11,8 +11,8 @@
 namespace imagebake {
 namespace {
 
-constexpr std::size_t most_members = 250000;
-constexpr auto largest_member = 2 * gib;  // it passes through the appliance's own disk
+constexpr std::size_t most_members = 100000;  // their manifest must stay within its own limit
+constexpr auto largest_member = 2 * gib;      // it passes through the appliance's own disk
 constexpr auto largest_archive = 16 * gib;
 
 class FileGatherer {

@@ -8,8 +8,8 @@ namespace imagebake {
 
 Content::Content(std::string text) : size_(text.size()), sha256_(imagebake::sha256(text)) { text_ = std::move(text); }
 
-Content::Content(fs::path file, std::uint64_t offset, std::uint64_t size, std::string sha256)
-    : file_(std::move(file)), offset_(offset), size_(size), sha256_(std::move(sha256)) {}
+Content::Content(const fs::path& file, std::uint64_t offset, std::uint64_t size, std::string sha256)
+    : file_(file), offset_(offset), size_(size), sha256_(std::move(sha256)) {}
 
 Content Content::of_file(const fs::path& file) { return {file, 0, fs::file_size(file), hash_file(file)}; }
 

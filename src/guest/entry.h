@@ -9,7 +9,7 @@ class Content {
 public:
     Content() : Content(std::string()) {}
     explicit Content(std::string text);
-    Content(fs::path file, std::uint64_t offset, std::uint64_t size, std::string sha256);
+    Content(const fs::path& file, std::uint64_t offset, std::uint64_t size, std::string sha256);
     static Content of_file(const fs::path& file);
     /// Bytes that a manifest describes, but that are not at hand.
     static Content described(std::uint64_t size, std::string sha256);
@@ -24,7 +24,7 @@ public:
 
 private:
     std::optional<std::string> text_;
-    fs::path file_;
+    std::string file_;  // an fs::path keeps each component apart, and there can be very many of these
     std::uint64_t offset_ = 0;
     std::uint64_t size_ = 0;
     std::string sha256_;

@@ -28,7 +28,7 @@ public:
     void enable(Repository repository) {
         if (all.enabled.size() >= 1000) throw sources_too_large("1000 repositories");
         for (const auto* list : {&repository.keys, &repository.components, &repository.rules.exclude}) {
-            for (const auto& text : *list) spend(text.size() + sizeof text);
+            for (const auto& text : *list) spend(text.size() + 32);  // a string costs that even when empty
         }
         all.enabled.push_back(std::move(repository));
     }
