@@ -28,6 +28,8 @@ def node(baked):
         machine.mount_toolbox()
         machine("ip netns add a; ip netns add b; ip -n a link add eth0 type veth peer name eth0 netns b")
         for host, (own, other, inner) in HOSTS.items():
+            # A host must not speak unasked: its router solicitation would make the other's ESP pass as a reply.
+            machine(f"ip netns exec {host} sysctl -q net.ipv6.conf.default.disable_ipv6=1")
             machine(f"""ip -n {host} -batch - <<END
                         address add {own}/24 dev eth0
                         link set eth0 up
@@ -75,9 +77,12 @@ def test_without_the_component_no_tunnel_comes_up(node, imagebake):
     )
 
 
-def test_with_only_its_ports_open_the_tunnel_carries_nothing(node):
+def test_with_only_its_ports_open_the_tunnel_carries_nothing_at_first(node):
     assert connect(node, node("grep -v 'l4proto 50' /etc/imagebake/host.nft"))
     assert not carries_geneve(node)
+    # Once both have sent, conntrack lets it through. That is why a closed ESP shows only now and then.
+    node.succeeds("ip netns exec b chroot /mnt ping -c 1 -W 1 10.6.0.1")
+    eventually(lambda: carries_geneve(node), 30)
 
 
 @pytest.mark.parametrize("encap", ["no", "yes"], ids=["raw-esp", "nat-t"])
