@@ -4,8 +4,6 @@
 
 namespace imagebake {
 
-inline constexpr const char* fetch_again = "fetch it again and compare its checksum";
-
 /// qemu reads zeros where a disk has lost its end, so that is looked for outright. Messages call the file `name`.
 void refuse_if_damaged(const fs::path& path, DiskFormat format, const std::string& name);
 

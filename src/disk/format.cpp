@@ -51,8 +51,7 @@ DiskLinks qcow2_links(std::string_view head, const std::string& name) {
     DiskLinks links{std::string(slice(head, backing_offset, backing_size)), "", "", big_endian(head, 32, 4) != 0};
     if (head.size() < 104 || (version != 2 && version != 3) || links.backing.size() != backing_size ||
         contains(links.backing, '\0')) {
-        throw bad_input(name + " is a corrupt or truncated qcow2: its header is damaged",
-                        "fetch it again and compare its checksum");
+        throw bad_input(name + " is a corrupt or truncated qcow2: its header is damaged", fetch_again);
     }
     // An extension past qemu's own end must not count: it could hide one that qemu does see.
     const auto end = backing_offset != 0 ? backing_offset : std::uint64_t{1} << big_endian(head, 20, 4) % 32;

@@ -4,6 +4,9 @@
 
 namespace imagebake {
 
+/// The remedy for a damaged disk.
+inline constexpr const char* fetch_again = "fetch it again and compare its checksum";
+
 enum class DiskFormat { qcow2, raw, vmdk, gce, raw_xz };
 
 [[nodiscard]] std::string name_of(DiskFormat format);

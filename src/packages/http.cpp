@@ -30,8 +30,7 @@ struct Transfer {
     HostFile file;
     std::uint64_t room;
     std::atomic<std::uint64_t>& received;
-    std::string refusal{};
-    std::optional<Error> error{};
+    std::optional<Error> refusal{};
 };
 
 std::size_t on_data(char* data, std::size_t /*one*/, std::size_t size, void* state) noexcept {
@@ -40,8 +39,7 @@ std::size_t on_data(char* data, std::size_t /*one*/, std::size_t size, void* sta
         if (size > transfer.room) throw unmet("it is larger than expected, or than the limit for such a file");
         transfer.file.write({data, size});
     } catch (const Error& error) {
-        transfer.refusal = error.problems()[0].message;
-        transfer.error = error;
+        transfer.refusal = error;
         return 0;
     }
     transfer.room -= size;
@@ -56,7 +54,7 @@ curl_socket_t on_socket(void* state, curlsocktype /*purpose*/, curl_sockaddr* ad
     const auto parsed = Cidr::parse(split(text.data(), '%').front());
     if (parsed && !is_link_local(*parsed))
         return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-    static_cast<Transfer*>(state)->refusal = "it resolves to a link-local address, which is refused";
+    static_cast<Transfer*>(state)->refusal = unmet("it resolves to a link-local address, which is refused");
     return CURL_SOCKET_BAD;
 }
 
@@ -176,13 +174,13 @@ Http::Reply Http::request(const Url& url, const fs::path& to, std::uint64_t limi
     if (!credentials.empty()) curl_easy_setopt(curl, CURLOPT_USERPWD, credentials.c_str());
 
     const auto code = curl_easy_perform(curl);
-    if (transfer.error) stop_if_hopeless(*transfer.error);
     Reply reply;
     char* redirect = nullptr;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
     curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &redirect);
-    if (!transfer.refusal.empty()) {
-        reply.failure = transfer.refusal;
+    if (transfer.refusal) {
+        stop_if_hopeless(*transfer.refusal);
+        reply.failure = transfer.refusal->problems()[0].message;
     } else if (code == CURLE_OK && redirect != nullptr) {
         reply.redirect = redirect;
     } else if (code == CURLE_HTTP_RETURNED_ERROR || (code == CURLE_OK && reply.status != 200)) {

@@ -72,11 +72,17 @@ Strings Fields::word_list(const Node& node, std::string_view extra, std::string_
     return all;
 }
 
+std::optional<bool> parse_truth(std::string_view text) {
+    if (contains(Strings{"true", "yes", "on"}, lower(text))) return true;
+    if (contains(Strings{"false", "no", "off"}, lower(text))) return false;
+    return std::nullopt;
+}
+
 bool Fields::flag(const Node& node) {
-    const auto value = lower(line(node));
-    if (value == "true" || value == "yes" || value == "on") return true;
-    if (!contains(Strings{"", "false", "no", "off"}, value)) complain(node, label_of(node) + " must be true or false");
-    return false;
+    const auto value = line(node);
+    const auto truth = parse_truth(value);
+    if (!truth && !value.empty()) complain(node, label_of(node) + " must be true or false");
+    return truth.value_or(false);
 }
 
 std::optional<std::chrono::seconds> parse_duration(std::string_view text) {

@@ -54,6 +54,9 @@ private:
 /// `name`, starting from `directory`. A ".." is left to the kernel, since what stands before it may be a link.
 [[nodiscard]] fs::path path_from(const fs::path& directory, const std::string& name);
 
+/// YAML's words for true and false, in any case.
+[[nodiscard]] std::optional<bool> parse_truth(std::string_view text);
+
 /// "90", "90s", "15m" or "2h".
 [[nodiscard]] std::optional<std::chrono::seconds> parse_duration(std::string_view text);
 

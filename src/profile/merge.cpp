@@ -43,6 +43,10 @@ void add_files(std::vector<FileSpec>& to, const std::vector<FileSpec>& from) {
     append(to, from);
 }
 
+Problem cannot_drop(const std::string& name, const Strings& inherited, const Why& why) {
+    return {"cannot drop '" + name + "': it is not inherited", suggest(name, inherited), why.where};
+}
+
 /// A script is named by as much of the end of its path as it takes.
 void remove_hooks(std::vector<HookSpec>& hooks, const std::vector<HookSpec>& dropped, std::vector<Problem>& problems) {
     const auto inherited = texts(hooks, [](const HookSpec& hook) { return hook.name(); });
@@ -53,10 +57,8 @@ void remove_hooks(std::vector<HookSpec>& hooks, const std::vector<HookSpec>& dro
             if (end.empty()) return hook.script.empty() && trim(hook.run) == trim(drop.run);
             return hook.script == end || hook.script.string().ends_with("/" + end);
         };
-        const auto name = end + trim(drop.run);
         if (std::erase_if(hooks, is_meant) == 0)
-            problems.push_back(
-                {"cannot drop '" + name + "': it is not inherited", suggest(name, inherited), drop.why.where});
+            problems.push_back(cannot_drop(end + trim(drop.run), inherited, drop.why));
     }
 }
 
@@ -65,10 +67,7 @@ void remove_each(std::vector<Item>& from, const std::vector<Item>& dropped, Name
     const auto inherited = texts(from, name);
     for (const auto& item : dropped) {
         std::erase_if(from, [&](const Item& candidate) { return name(candidate) == name(item); });
-        if (!contains(inherited, name(item))) {
-            problems.push_back({"cannot drop '" + name(item) + "': it is not inherited", suggest(name(item), inherited),
-                                item.why.where});
-        }
+        if (!contains(inherited, name(item))) problems.push_back(cannot_drop(name(item), inherited, item.why));
     }
 }
 

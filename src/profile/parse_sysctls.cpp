@@ -16,9 +16,9 @@ std::string meant_key(const SysctlKey& key) {
 
 /// YAML's words for true and false become numbers, except for the one setting that takes such words.
 std::string kernel_spelling(const SysctlKey& key, const std::string& value) {
-    if (key.path() == "kernel/printk_devkmsg") return value;
-    if (contains(Strings{"true", "yes", "on"}, lower(value))) return "1";
-    return contains(Strings{"false", "no", "off"}, lower(value)) ? "0" : value;
+    const auto truth = parse_truth(value);
+    if (!truth || key.path() == "kernel/printk_devkmsg") return value;
+    return *truth ? "1" : "0";
 }
 
 }  // namespace
