@@ -55,7 +55,16 @@ jobs:
         run: |
           .imagebake/scripts/install
           sudo apt-get install --yes --no-install-recommends qemu-system-arm qemu-efi-aarch64
-          sudo setfacl -m "u:$USER:rw" /dev/kvm || echo "no KVM here; guests are emulated"
+      - name: Open /dev/kvm to the runner's user
+        # udev resets the device's permissions at its next event, so an ACL would not last.
+        run: |
+          if [[ -e /dev/kvm ]]; then
+            echo 'KERNEL=="kvm", MODE="0666"' | sudo tee /etc/udev/rules.d/99-imagebake-kvm.rules
+            sudo udevadm control --reload
+            sudo udevadm trigger --settle --name-match=kvm
+          else
+            echo "no KVM here; guests are emulated"
+          fi
       - name: Fetch, bake and boot-test
         env:
           IMAGE: ${{ matrix.image }}
