@@ -167,21 +167,32 @@ void read_document(const Json& value, const std::string& group, std::optional<Cl
     }
 }
 
-/// The top-level values of a text, as one list. That is what appending one command's output to another's gives.
-std::string as_one_list(std::string_view text) {
-    std::string list = "[";
+/// Where the list or object that comes next after `start` ends.
+std::size_t end_of_value(std::string_view text, std::size_t start) {
     int depth = 0;
     bool quoted = false;
-    bool started = false;
-    for (std::size_t i = text.starts_with("\xef\xbb\xbf") ? 3 : 0; i < text.size(); ++i) {
-        const char letter = text[i];
-        if (!quoted && (letter == '{' || letter == '[') && depth++ == 0 && std::exchange(started, true)) list += ',';
-        if (!quoted && (letter == '}' || letter == ']')) --depth;
-        if (letter == '"') quoted = !quoted;
-        list += letter;
-        if (quoted && letter == '\\' && i + 1 < text.size()) list += text[++i];
+    for (auto i = start; i < text.size(); ++i) {
+        if (text[i] == '"') quoted = !quoted;
+        if (quoted && text[i] == '\\') ++i;
+        if (quoted) continue;
+        if (text[i] == '{' || text[i] == '[') ++depth;
+        if ((text[i] == '}' || text[i] == ']') && --depth <= 0) return i + 1;
     }
-    return list + "]";
+    return text.size();
+}
+
+/// The top-level values of a text. Appending one command's output to another's gives several.
+Json parse_outputs(std::string_view text) {
+    auto outputs = Json::array();
+    std::size_t start = 0;
+    do {
+        const auto end = end_of_value(text, start);
+        auto output = parse_json(text.substr(start, end - start));
+        if (output.is_discarded()) throw Unreadable("it is not JSON: " + why_not_json(text.substr(0, end), start));
+        outputs.push_back(std::move(output));
+        start = text.find_first_not_of(" \t\r\n", end);
+    } while (start != std::string_view::npos);
+    return outputs;
 }
 
 }  // namespace
@@ -191,13 +202,10 @@ CloudRules parse_cloud_rules(std::string_view text, const std::string& name) {
         "give what one of these prints:\naws ec2 describe-security-groups --output json\ngcloud compute firewall-rules "
         "list --format=json\n"
         "ibmcloud is security-group-rules GROUP --output JSON";
-    const auto documents = parse_json(as_one_list(text));
-    if (documents.is_discarded() || documents.empty())
-        throw bad_input(name + (text.starts_with("\xff\xfe") ? " is UTF-16, not UTF-8" : " is not JSON"), hint);
     CloudRules all;
     std::optional<Cloud> cloud;
     try {
-        read_document(documents, "", cloud, all);
+        read_document(parse_outputs(text), "", cloud, all);
     } catch (const Unreadable& error) {
         throw bad_input(name + " cannot be audited: " + error.what(), hint);
     } catch (const Json::exception& error) {

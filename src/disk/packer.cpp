@@ -69,11 +69,16 @@ fs::path choose_disk(const Json& build, const std::string& name) {
 }  // namespace
 
 fs::path disk_in_packer_manifest(std::string_view text, const std::string& name, const PackerRun& run) {
+    const auto foreign = [&](const std::string& why) {
+        return bad_input(name + " is not a manifest of Packer's: " + why,
+                         "parallel builds can garble a shared one; give each source its own");
+    };
+    const auto manifest = parse_json(text);
+    if (manifest.is_discarded()) throw foreign("it is not JSON: " + why_not_json(text));
     try {
-        return choose_disk(choose_build(parse_json(text), name, run), name);
-    } catch (const Json::exception&) {
-        throw bad_input(name + " is not a manifest of Packer's",
-                        "parallel builds can garble a shared one; give each source its own");
+        return choose_disk(choose_build(manifest, name, run), name);
+    } catch (const Json::exception& error) {
+        throw foreign(error.what());
     }
 }
 

@@ -38,7 +38,8 @@ Manifest::File parse_manifest_file(const Json& item) {
 
 Manifest Manifest::parse(std::string_view text) {
     const auto document = parse_json(text);
-    if (!document.is_object()) throw damaged_manifest("it is not JSON");
+    if (document.is_discarded()) throw damaged_manifest("it is not JSON: " + why_not_json(text));
+    if (!document.is_object()) throw damaged_manifest("it is not a JSON object");
     if (document.value("schema", Json()) != schema_version) throw damaged_manifest("its schema is not 1");
     try {
         Manifest manifest{document.at("name"), document.at("profile"), document.at("packages")};

@@ -10,6 +10,7 @@ Lock Lock::parse(std::string_view text, const std::string& name) {
         return bad_input(name + " is not a usable lock file: " + what, "write it again with --write-lock");
     };
     const auto document = parse_json(text);
+    if (document.is_discarded()) throw damaged("it is not JSON: " + why_not_json(text));
     if (!document.is_object() || !document.contains("packages") || !document["packages"].is_array())
         throw damaged("it is not JSON with a list 'packages'");
     if (document.value("schema", Json()) != schema_version) throw damaged("its schema is not 1");
