@@ -7,10 +7,30 @@ namespace {
 
 std::string label_of(const Node& node) { return node.key.empty() ? "this entry" : "'" + node.key + "'"; }
 
+/// Whether this is an optional single value that was left blank, which must not pass for its default. Keys that are
+/// required have messages of their own, and a blank list or section is an empty one.
+bool lacks_value(const Node& node) {
+    const Strings text_keys{"description", "reason",    "suite",   "only_on",      "provides", "companion",
+                            "source",      "archive",   "link",    "script",       "run",      "owner",
+                            "group",       "if_exists", "timeout", "cilium_settle"};
+    const Strings choice_keys{"schema",    "extends", "mode",          "untracked_replies",
+                              "directory", "absent",  "repo_gpgcheck", "fallback"};
+    // A template with an unset variable leaves "", which is a text but no choice.
+    if (contains(choice_keys, node.key))
+        return node.is_empty() || (node.kind == Node::Kind::scalar && trim(node.text).empty());
+    return contains(text_keys, node.key) && node.is_empty();
+}
+
 }  // namespace
 
 void Fields::complain(const Node& node, std::string message, std::string hint) {
     problems_.push_back({std::move(message), std::move(hint), node.where});
+}
+
+void Fields::complain_of_blank(const Node& node) {
+    problems_.push_back({.message = label_of(node) + " has no value",
+                         .hint = "fill it in, or remove the key; quote a value that starts with '#'",
+                         .where = node.key_where});
 }
 
 bool Fields::section(const Node& node, const Strings& allowed) {
@@ -20,6 +40,7 @@ bool Fields::section(const Node& node, const Strings& allowed) {
         return false;
     }
     for (const auto& item : node.items) {
+        if (contains(allowed, item.key) && lacks_value(item)) complain_of_blank(item);
         if (contains(allowed, item.key) || item.key.starts_with("x-")) continue;  // x- keys are homes for anchors
         const auto nearest = suggest(item.key, allowed);
         problems_.push_back({"unknown key '" + item.key + "'",
@@ -107,8 +128,8 @@ fs::path path_from(const fs::path& directory, const std::string& name) {
 
 fs::path Fields::host_path(const Node& node) {
     const auto value = line(node);
-    // A manifest has no directory: nothing in an image may name a file of this machine.
-    if (from_.directory.empty()) {
+    // Nothing in an image may name a file of this machine.
+    if (is_manifest()) {
         complain(node, "a file of the host cannot be named here");
         return {};
     }

@@ -20,8 +20,11 @@ public:
     Fields(Provenance from, std::vector<Problem>& problems) : from_(std::move(from)), problems_(problems) {}
 
     void complain(const Node& node, std::string message, std::string hint = {});
+    void complain_of_blank(const Node& node);
+    /// Whether the text is what a baked image records. Only that has no directory.
+    [[nodiscard]] bool is_manifest() const { return from_.directory.empty(); }
 
-    /// Whether the node is a map or empty. Keys other than `allowed` are problems.
+    /// Whether the node is a map or empty. Keys other than `allowed` are problems, and so are blank single values.
     bool section(const Node& node, const Strings& allowed);
     /// The values of a map with free keys.
     [[nodiscard]] std::span<const Node> entries(const Node& node);

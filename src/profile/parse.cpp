@@ -169,6 +169,7 @@ Layer parse_layer(const Node& document, const Provenance& from, std::vector<Prob
     own.name = from.name;
     own.description = fields.line(document["description"]);
     for (const auto& field : fields.entries(document["applies_to"])) {
+        if (field.is_empty()) fields.complain_of_blank(field);
         own.applies_to[field.key] = fields.word_list(field, "_-.:*?", "os-release value");
     }
     parse_lists(fields, document, own, false);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "profile/parse.h"
+#include "profile/sysctl_value.h"
 
 namespace imagebake {
 namespace {
@@ -37,7 +38,8 @@ std::vector<Sysctl> parse_sysctls(Fields& fields, const Node& node) {
         const SysctlKey key(entry.key);
         const auto value =
             kernel_spelling(key, join(words(fields.line(entry.kind == Node::Kind::map ? entry["value"] : entry)), " "));
-        const auto digits = replace_all(value, "_", "");
+        // An image that was baked with such a value must still be read, or it could not be checked or mended.
+        const auto unreadable = fields.is_manifest() ? std::nullopt : advice_on_sysctl_value(key, value);
         const auto is_same = [&](const Sysctl& other) { return other.key.same_setting(key); };
         if (!is_word(entry.key, "_-./*") || entry.key[0] == '-' || !has(key.path(), "/") || has(key.path(), "..")) {
             complain("is not a valid sysctl key", "keys look like net.ipv4.ip_forward");
@@ -45,8 +47,8 @@ std::vector<Sysctl> parse_sysctls(Fields& fields, const Node& node) {
             complain("is not a valid sysctl key", "did you mean '" + meant + "'?");
         } else if (value.empty() || value.ends_with('\\')) {
             complain("has no usable value", "");
-        } else if (digits != value && parse_number(digits)) {
-            complain("has a number that the kernel cannot read", "did you mean '" + digits + "'?");
+        } else if (unreadable) {
+            complain("has a value that the kernel cannot read", *unreadable);
         } else if (std::any_of(sysctls.begin(), sysctls.end(), is_same)) {
             complain("is already set here under another spelling", "keep one of the two");
         } else {

@@ -167,10 +167,10 @@ TEST_CASE("property: merging is associative and idempotent, and a merged profile
         const auto layer = [&] {
             std::vector<Problem> problems;
             const auto text = fmt::format(
-                "{{modules: {{load: {}}}, sysctls: {{{}: {}}}, files: {{path: /{}, link: {}}}, firewall: {{mode: {}, "
+                "{{modules: {{load: {}}}, sysctls: {{{}: {}}}, files: {{path: /{}, link: {}}}, firewall: {{{}"
                 "networks: {{pods: 10.{}.0.0/16}}, allow: [{}, {}]}}}}",
                 dice.one_of({"a", "b", "c"}), dice.one_of({"a.a", "b.b"}), dice.below(3), dice.below(2), dice.below(9),
-                dice.one_of({"audit", "enforce", ""}), dice.below(3), dice.flow(), dice.flow());
+                dice.one_of({"mode: audit, ", "mode: enforce, ", ""}), dice.below(3), dice.flow(), dice.flow());
             auto own = parse_layer(parse_yaml(text, "x", problems), {"x"}, problems).own;
             REQUIRE(problems.empty());
             return own;

@@ -43,6 +43,79 @@ TEST_CASE("what only looks like a slip has its plain meaning") {
     }
 }
 
+TEST_CASE("a key without a value does not stand for its default") {
+    Desk desk;
+    for (const auto& [around, keys] : std::vector<Halves>{
+             {"@", "schema description extends"},
+             {"firewall: {@}", "mode"},
+             {"firewall: {allow: {protocol: tcp, @}}", "untracked_replies reason"},
+             {"verifier: {@}", "cilium_settle"},
+             {"applies_to: {@}", "ID"},
+             {"modules: {package: {name: a, @}}", "provides companion"},
+             {"files: {path: /a, content: a, @}", "mode owner group if_exists source archive link directory absent"},
+             {"hooks: {run: a, @}", "timeout script"},
+             {"repositories: {url: 'https://a', @}", "suite repo_gpgcheck fallback only_on"}}) {
+        for (const auto& key : words(keys)) {
+            const auto text = replace_all(around, "@", key + ": ");
+            CHECK_HAS(error_of([&] { return desk.profile(text); }), "'" + key + "' has no value");
+        }
+    }
+    for (const auto* text : {"firewall: {mode: ''}", "firewall: {mode: ~}", "firewall:\n  mode: #enforce",
+                             "repositories: {url: 'https://a', repo_gpgcheck: ' '}"}) {
+        CHECK_HAS(error_of([&] { return desk.profile(text); }), "has no value");
+    }
+}
+
+TEST_CASE("a sysctl value that the kernel cannot read is refused") {
+    Desk desk;
+    for (const auto& [setting, words] :
+         std::vector<Halves>{{"vm.max_map_count: 262,144", "did you mean '262144'?"},
+                             {"vm.max_map_count: 262 144", "did you mean '262144'?"},
+                             {"vm.max_map_count: 262\u00a0144", "did you mean '262144'?"},
+                             {"net.ipv4.ip_local_port_range: “1024 65000”", "did you mean '1024 65000'?"},
+                             {"net.ipv4.ip_local_port_range: 1024-65000", "did you mean '1024 65000'?"},
+                             {"net.ipv4.tcp_rmem: 4096, 87380, 6291456", "did you mean '4096 87380 6291456'?"},
+                             {"net.ipv4.ip_local_reserved_ports: 80, 443", "did you mean '80,443'?"},
+                             {"net.ipv4.tcp_congestion_control: ‘bbr’", "did you mean 'bbr'?"},
+                             {"kernel.core_pattern: '\"|/bin/false\"'", "did you mean '|/bin/false'?"},
+                             {"kernel.panic: −1", "cannot read"},
+                             {"net.core.rmem_max: 16M", "cannot read"},
+                             {"fs.file-max: 1e6", "cannot read"},
+                             {"fs.file-max: 99999999999999999999", "cannot read"},
+                             {"vm.swappiness: 1.0", "cannot read"},
+                             {"vm.swappiness: +1", "cannot read"},
+                             {"vm.swappiness: 08", "cannot read"},
+                             {"kernel.sysrq: = 1", "cannot read"},
+                             {"net.ipv4.ip_forward: enabled", "cannot read"}}) {
+        CHECK_HAS(error_of([&, &line = setting] { return desk.profile("sysctls:\n  " + line); }), words);
+    }
+}
+
+TEST_CASE("a sysctl value that the kernel can read is kept as it is") {
+    Desk desk;
+    for (const auto& [key, value] : std::vector<Halves>{{"net.ipv4.ip_local_reserved_ports", "80,443,30000-32767"},
+                                                        {"net.ipv4.ping_group_range", "100 200"},
+                                                        {"net.ipv4.tcp_allowed_congestion_control", "reno bbr"},
+                                                        {"net.ipv6.conf.all.stable_secret", "2001:db8::1"},
+                                                        {"net.core.rps_default_mask", "00ff,ffffffff"},
+                                                        {"net.netfilter.nf_log.2", "nf_log_ipv4"},
+                                                        {"kernel.core_pattern", "%e.core"},
+                                                        {"kernel.shmmax", "18446744073692774399"},
+                                                        {"kernel.sysrq", "0x1F"},
+                                                        {"kernel.panic", "-1"},
+                                                        {"dev.vendor.policy", "fast,quiet"}}) {
+        const auto profile = desk.profile(fmt::format("sysctls: {{{}: '{}'}}", key, value));
+        CHECK(profile_document(profile, Audience::author)["sysctls"][key]["value"] == value);
+    }
+}
+
+TEST_CASE("the manifest of an image that was baked with an unreadable sysctl still loads") {
+    Desk desk;
+    auto baked = profile_document(desk.profile("sysctls: {vm.max_map_count: 1}"), Audience::everyone);
+    baked["sysctls"]["vm.max_map_count"]["value"] = "262,144";
+    CHECK_HAS(profile_document(desk.library.resolve_baked({}, "old", baked), Audience::everyone).dump(), "262,144");
+}
+
 TEST_CASE("files of one name in two directories are two files") {
     Desk desk;
     desk.write("a/part é, 1.yaml", "{packages: aa, hooks: setup.sh}");
