@@ -48,11 +48,27 @@ void print_flows(const Firewall& firewall, bool as_json) {
     print(as_json ? dump(document) : table(rows) + "\n" + table(networks));
 }
 
-void print_audit(const CloudAudit& audit, bool as_json) {
-    Json document{
-        {"schema", schema_version},  {"result", audit.gaps.empty() ? "pass" : "fail"}, {"groups", audit.groups},
-        {"audited", audit.audited},  {"not_audited", audit.skipped_networks},          {"missing", Json::array()},
-        {"undecided", Json::array()}};
+std::string membership_text(const Membership& nodes, const CloudRules& rules) {
+    std::string text;
+    if (!nodes.groups.empty()) {
+        text += fmt::format("Nodes are taken to be in {}{}.\n", describe_groups(rules, nodes.groups),
+                            nodes.is_assumed ? "; --group says otherwise" : ", as --group says");
+    }
+    if (!nodes.roles.empty())
+        text +=
+            "A node may be in only one of " + describe_groups(rules, nodes.roles) + ", since rules run between them.\n";
+    if (!nodes.doubtful.empty())
+        text += "Not taken to be the nodes': " + describe_groups(rules, nodes.doubtful) + ".\n";
+    return text;
+}
+
+void print_audit(const CloudAudit& audit, const CloudRules& rules, bool as_json) {
+    const auto& nodes = audit.nodes;
+    Json document{{"schema", schema_version},   {"result", audit.gaps.empty() ? "pass" : "fail"},
+                  {"groups", nodes.groups},     {"assumed_groups", nodes.is_assumed ? nodes.groups : GroupIds()},
+                  {"role_groups", nodes.roles}, {"doubtful_groups", nodes.doubtful},
+                  {"audited", audit.audited},   {"not_audited", audit.skipped_networks},
+                  {"missing", Json::array()},   {"undecided", Json::array()}};
     std::string text;
     for (const auto& gap : audit.gaps) {
         auto item = flow_json(gap.flow);
@@ -66,7 +82,7 @@ void print_audit(const CloudAudit& audit, bool as_json) {
                 ? fmt::format("The rules admit all {}.\n", count_of(audit.audited, "needed flow"))
                 : fmt::format("Of {}: {} missing, {} undecided.\n", count_of(audit.audited, "needed flow"),
                               document["missing"].size(), document["undecided"].size());
-    if (!audit.groups.empty()) text += "Nodes are taken to be in " + join(audit.groups) + "; --group says otherwise.\n";
+    text += membership_text(nodes, rules);
     if (!audit.skipped_networks.empty())
         text += "Not audited: traffic from " + join(audit.skipped_networks) +
                 ", which the profile leaves at the default.\n";
@@ -87,8 +103,9 @@ ExitStatus run_ports(const Options& options) {
         print_flows(firewall, options.json);
     } else {
         const auto text = read_named_file(options.audit == "-" ? "/dev/stdin" : options.audit, "the rules", 64 * mib);
-        const auto audit = audit_cloud(firewall, parse_cloud_rules(text, options.audit), options.groups);
-        print_audit(audit, options.json);
+        const auto rules = parse_cloud_rules(text, options.audit);
+        const auto audit = audit_cloud(firewall, rules, options.groups);
+        print_audit(audit, rules, options.json);
         return audit.gaps.empty() ? ExitStatus::ok : ExitStatus::unmet;
     }
     return ExitStatus::ok;

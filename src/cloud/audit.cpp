@@ -4,8 +4,6 @@
 
 #include <set>
 
-#include "core/error.h"
-
 namespace imagebake {
 namespace {
 
@@ -23,6 +21,25 @@ struct Peer {
     std::optional<Cidr> range;  // nothing: a node whose address is not known
 };
 
+struct Packet {
+    Peer peer;
+    Protocol protocol;
+    std::uint16_t port;
+};
+
+/// The groups of the machines at both ends of a packet. None: they are not known.
+struct Ends {
+    GroupIds own;    // of the node whose rules are asked
+    GroupIds other;  // of the peer, if that is a node
+};
+
+Truth among_groups(const Strings& names, const GroupIds& groups) {
+    if (names.empty()) return Truth::no;
+    if (groups.empty()) return Truth::maybe;
+    return std::any_of(names.begin(), names.end(), [&](const auto& name) { return groups.contains(name); }) ? Truth::yes
+                                                                                                            : Truth::no;
+}
+
 /// Splits `range` until no edge of a rule runs through a piece.
 void split_at_edges(const Cidr& range, const std::vector<Cidr>& edges, std::vector<Cidr>& pieces) {
     std::vector<Cidr> inside;
@@ -37,38 +54,13 @@ void split_at_edges(const Cidr& range, const std::vector<Cidr>& edges, std::vect
 
 class Auditor {
 public:
-    Auditor(const Firewall& firewall, const CloudRules& cloud, const Strings& groups)
-        : firewall_(firewall), cloud_(cloud) {
-        for (const auto& name : groups) {
-            const auto known = cloud.group_ids.find(name);
-            // A GCE node may carry a tag that no rule mentions.
-            if (known == cloud.group_ids.end() && cloud.cloud != Cloud::gce) {
-                throw bad_input("the rules are of no group '" + name + "'",
-                                suggest(name, texts(cloud.group_ids, [](const auto& entry) { return entry.first; })));
-            }
-            groups_.insert(known == cloud.group_ids.end() ? name : known->second);
-        }
-        std::set<std::string> targeted;
-        for (const auto& rule : cloud.rules) targeted.insert(rule.targets.begin(), rule.targets.end());
-        if (groups.empty() && (cloud.cloud != Cloud::gce || targeted.size() == 1)) groups_ = targeted;
-        groups_known_ = !groups_.empty();
-        std::set<std::string> networks;
-        for (const auto& rule : cloud.rules) {
-            if (!rule.network.empty() && (cloud.cloud == Cloud::gce || among_groups(rule.targets) != Truth::no))
-                networks.insert(rule.network);
-            append(edges_, rule.peer_ranges);
-        }
-        if (networks.size() > 1) {
-            throw bad_input("the rules are of several networks: " + join({networks.begin(), networks.end()}),
-                            cloud.cloud == Cloud::gce ? "list only the nodes' network, with --filter=network:NAME"
-                                                      : "name the nodes' groups with --group");
-        }
+    Auditor(const Firewall& firewall, const CloudRules& cloud, const Membership& membership)
+        : firewall_(firewall), cloud_(cloud), nodes_(membership) {
+        for (const auto& rule : cloud.rules) append(edges_, rule.peer_ranges);
         if (const auto nodes = firewall.networks.find("nodes");
             nodes != firewall.networks.end() && !nodes->second.is_default)
             node_ranges_ = nodes->second.ranges;
     }
-
-    [[nodiscard]] Strings groups() const { return {groups_.begin(), groups_.end()}; }
 
     void audit(const Flow& flow, std::vector<Gap>& gaps) const {
         const auto peers = peers_of(flow.from);
@@ -79,7 +71,8 @@ public:
                 const auto protocol = flow.protocol_in(peer.range                ? peer.range->family()
                                                        : flow.protocol == icmpv6 ? Family::v6
                                                                                  : Family::v4);
-                const auto answer = protocol ? reaches(peer, *protocol, stretch.first) : Answer{Truth::yes};
+                const auto answer = protocol ? reaches({.peer = peer, .protocol = *protocol, .port = stretch.first})
+                                             : Answer{Truth::yes};
                 if (answer.truth < worst.truth) worst = answer;
             }
             if (worst.truth == Truth::yes) continue;
@@ -130,14 +123,6 @@ private:
         return stretches;
     }
 
-    [[nodiscard]] Truth among_groups(const Strings& names) const {
-        if (names.empty()) return Truth::no;
-        if (!groups_known_) return Truth::maybe;
-        return std::any_of(names.begin(), names.end(), [&](const auto& name) { return groups_.contains(name); })
-                   ? Truth::yes
-                   : Truth::no;
-    }
-
     /// Whether a node at an unknown address is in these ranges. Nodes have private addresses.
     [[nodiscard]] Truth holds_any_node(const std::vector<Cidr>& ranges) const {
         if (contains(ranges, Cidr::everything(Family::v4))) return Truth::yes;
@@ -152,7 +137,7 @@ private:
         return std::all_of(possible.begin(), possible.end(), held) ? Truth::yes : Truth::maybe;
     }
 
-    [[nodiscard]] Answer matches(const CloudRule& rule, const Peer& peer) const {
+    [[nodiscard]] Answer matches(const CloudRule& rule, const Peer& peer, const Ends& ends) const {
         const auto* const no_addresses =
             "it depends on the nodes' addresses: give them as firewall.networks.nodes in a profile";
         const auto* const no_groups = "it depends on which groups or tags the nodes have: name them with --group";
@@ -162,7 +147,7 @@ private:
             source.truth = Truth::yes;
         // Outside AWS a group stands only for its members' IPv4 addresses.
         const bool groups_count = cloud_.cloud == Cloud::aws || !peer.range || peer.range->family() == Family::v4;
-        if (const auto member = peer.is_node && groups_count ? among_groups(rule.peer_groups) : Truth::no;
+        if (const auto member = peer.is_node && groups_count ? among_groups(rule.peer_groups, ends.other) : Truth::no;
             member > source.truth)
             source = {member, no_groups};
         for (const auto& group : rule.peer_groups) {
@@ -173,7 +158,7 @@ private:
         }
         Answer answer = source;
         for (const auto& condition :
-             {Answer{rule.targets.empty() ? Truth::yes : among_groups(rule.targets), no_groups},
+             {Answer{rule.targets.empty() ? Truth::yes : among_groups(rule.targets, ends.own), no_groups},
               Answer{rule.local_ranges.empty() ? Truth::yes : holds_any_node(rule.local_ranges), no_addresses},
               Answer{rule.doubt.empty() ? Truth::yes : Truth::maybe, rule.doubt}}) {
             if (condition.truth < answer.truth) answer = condition;
@@ -190,11 +175,14 @@ private:
     }
 
     /// Goes from the weakest rule to the strongest. One that may match leaves doubt if it would change the answer.
-    [[nodiscard]] Answer passes(bool inbound, const Peer& peer, Protocol protocol, std::uint16_t port) const {
+    [[nodiscard]] Answer passes(bool inbound, const Packet& packet, const Ends& ends) const {
+        const auto& peer = packet.peer;
         std::vector<const CloudRule*> rules;
         for (const auto& rule : cloud_.rules) {
-            const auto holds_port = [&](const PortRange& range) { return range.first <= port && port <= range.last; };
-            if (rule.inbound == inbound && (rule.protocols.empty() || contains(rule.protocols, protocol)) &&
+            const auto holds_port = [&](const PortRange& range) {
+                return range.first <= packet.port && packet.port <= range.last;
+            };
+            if (rule.inbound == inbound && (rule.protocols.empty() || contains(rule.protocols, packet.protocol)) &&
                 (rule.ports.empty() || std::any_of(rule.ports.begin(), rule.ports.end(), holds_port))) {
                 rules.push_back(&rule);
             }
@@ -206,7 +194,7 @@ private:
         Answer answer{!inbound && !cloud_.lists_outbound ? Truth::yes : Truth::no,
                       (inbound ? "no rule admits it" : "no outbound rule lets it leave a node") + from};
         for (const auto* rule : rules) {
-            const auto match = matches(*rule, peer);
+            const auto match = matches(*rule, peer, ends);
             const auto verdict = rule->allows ? Truth::yes : Truth::no;
             if (match.truth == Truth::yes) answer = {verdict, "rule " + rule->name + " denies it" + from};
             if (match.truth == Truth::maybe && answer.truth != verdict)
@@ -215,16 +203,50 @@ private:
         return answer;
     }
 
-    [[nodiscard]] Answer reaches(const Peer& peer, Protocol protocol, std::uint16_t port) const {
-        auto in = passes(true, peer, protocol, port);
-        auto out = peer.is_node ? passes(false, peer, protocol, port) : Answer{Truth::yes};
+    [[nodiscard]] Answer travels(const Packet& packet, const GroupIds& sender, const GroupIds& receiver) const {
+        auto in = passes(true, packet, {receiver, sender});
+        auto out = packet.peer.is_node ? passes(false, packet, {sender, receiver}) : Answer{Truth::yes};
         return out.truth < in.truth ? out : in;
+    }
+
+    /// The groups of a node that has only this one of the roles.
+    [[nodiscard]] GroupIds groups_in_role(const std::string& role) const {
+        auto groups = nodes_.groups;
+        std::erase_if(groups, [&](const auto& id) { return id != role && nodes_.roles.contains(id); });
+        return groups;
+    }
+
+    [[nodiscard]] Answer travels_between_roles(const Packet& packet) const {
+        for (const auto& to : nodes_.roles) {
+            for (const auto& from : nodes_.roles) {
+                if (travels(packet, groups_in_role(from), groups_in_role(to)).truth == Truth::yes) continue;
+                const auto sender = packet.peer.is_node ? " from " + describe_groups(cloud_, {from}) : "";
+                return {Truth::maybe, fmt::format("the rules do not show that it passes{} to {}: if every node is in "
+                                                  "all of the groups, name them with --group",
+                                                  sender, describe_groups(cloud_, {to}))};
+            }
+        }
+        return {Truth::yes};
+    }
+
+    /// Security groups only add to each other. So a flow is missing if it is so with all of them, and certain if it
+    /// passes with the fewest that a node may have. GCE's rules can deny, and doubtful tags there stay unknown.
+    [[nodiscard]] Answer reaches(const Packet& packet) const {
+        if (cloud_.cloud == Cloud::gce) return travels(packet, nodes_.groups, nodes_.groups);
+        auto all = nodes_.groups;
+        all.insert(nodes_.doubtful.begin(), nodes_.doubtful.end());
+        if (auto at_best = travels(packet, all, all); at_best.truth != Truth::yes) return at_best;
+        if (!nodes_.doubtful.empty() && travels(packet, nodes_.groups, nodes_.groups).truth != Truth::yes) {
+            return {Truth::maybe,
+                    fmt::format("it depends on whether the nodes are in {}: name their groups with --group",
+                                describe_groups(cloud_, nodes_.doubtful))};
+        }
+        return travels_between_roles(packet);
     }
 
     const Firewall& firewall_;
     const CloudRules& cloud_;
-    std::set<std::string> groups_;
-    bool groups_known_ = false;
+    const Membership& nodes_;
     std::vector<Cidr> node_ranges_;
     std::vector<Cidr> edges_;
 };
@@ -232,8 +254,8 @@ private:
 }  // namespace
 
 CloudAudit audit_cloud(const Firewall& firewall, const CloudRules& rules, const Strings& groups) {
-    const Auditor auditor(firewall, rules, groups);
-    CloudAudit audit{{}, 0, {}, auditor.groups()};
+    CloudAudit audit{.nodes = membership_of_nodes(rules, groups)};
+    const Auditor auditor(firewall, rules, audit.nodes);
     for (const auto& flow : firewall.allow) {
         const auto& name = flow.from.network;
         if (!name.empty() && name != "nodes" && firewall.networks.at(name).is_default) {

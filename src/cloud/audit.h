@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cloud/rules.h"
+#include "cloud/membership.h"
 
 namespace imagebake {
 
@@ -15,11 +15,10 @@ struct CloudAudit {
     std::vector<Gap> gaps{};
     std::size_t audited = 0;
     Strings skipped_networks{};  // the profile does not say what they are
-    Strings groups{};            // taken to be the nodes'
+    Membership nodes{};
 };
 
-/// `groups` are the nodes' security groups, tags or service accounts. With none, an AWS or IBM node is taken to be in
-/// every group that the rules are of, and a GCE node to carry the tag that they target, if they target only one.
+/// `groups` are the nodes' security groups, tags or service accounts. With none, they are assumed from the rules.
 [[nodiscard]] CloudAudit audit_cloud(const Firewall& firewall, const CloudRules& rules, const Strings& groups);
 
 }  // namespace imagebake

@@ -62,13 +62,12 @@ bool has_port_numbers(const CloudRule& rule) {
 
 void read_aws_group(const Json& group, CloudRules& all) {
     const auto id = group.at("GroupId").get<std::string>();
-    all.group_ids[id] = all.group_ids[text_at(group, "GroupName")] = id;
+    all.groups[id] = {.name = text_at(group, "GroupName"), .network = text_at(group, "VpcId"), .is_listed = true};
     all.lists_outbound = all.lists_outbound || group.contains("IpPermissionsEgress");
     for (const bool inbound : {true, false}) {
         for (const auto& permission : list_at(group, inbound ? "IpPermissions" : "IpPermissionsEgress")) {
             CloudRule rule{id, inbound};
             rule.targets = {id};
-            rule.network = text_at(group, "VpcId");
             if (const auto protocol = text_at(permission, "IpProtocol"); protocol != "-1") set_protocol(rule, protocol);
             const auto from = text_at(permission, "FromPort");
             if (has_port_numbers(rule) && !from.empty() && from != "-1")
@@ -95,9 +94,6 @@ void read_gce_rule(const Json& item, CloudRules& all) {
     append(rule.targets, strings("targetServiceAccounts"));
     rule.peer_groups = strings("sourceTags");
     append(rule.peer_groups, strings("sourceServiceAccounts"));
-    for (const auto* groups : {&rule.targets, &rule.peer_groups}) {
-        for (const auto& group : *groups) all.group_ids[group] = group;
-    }
     for (const auto& range : strings(rule.inbound ? "sourceRanges" : "destinationRanges"))
         rule.peer_ranges.push_back(range_of(range));
     for (const auto& range : strings(rule.inbound ? "destinationRanges" : "sourceRanges"))
@@ -118,7 +114,10 @@ void read_ibm_rule(const Json& item, const std::string& listed_in, CloudRules& a
     const auto marker = std::find(parts.begin(), parts.end(), "security_groups");
     const auto group = marker != parts.end() && marker + 1 != parts.end() ? *(marker + 1) : listed_in;
     CloudRule rule{text_at(item, "id"), is_inbound(item.at("direction"))};
-    if (!group.empty()) rule.targets = {all.group_ids[group] = group};
+    if (!group.empty()) {
+        rule.targets = {group};
+        all.groups[group].is_listed = true;
+    }
     all.lists_outbound = true;
 
     const auto protocol = text_at(item, "protocol");
@@ -135,9 +134,18 @@ void read_ibm_rule(const Json& item, const std::string& listed_in, CloudRules& a
         if (!range.empty()) ranges->push_back(range_of(range));
     }
     const auto remote = item.value("remote", Json::object());
-    if (remote.contains("id")) rule.peer_groups = {all.group_ids[text_at(remote, "name")] = text_at(remote, "id")};
+    if (remote.contains("id")) rule.peer_groups = {text_at(remote, "id")};
+    if (remote.contains("id") && remote.contains("name"))
+        all.groups[text_at(remote, "id")].name = text_at(remote, "name");
     if (remote.empty()) rule.peer_ranges = {Cidr::everything(Family::v4)};
     if (limit_icmp(rule, text_at(item, "type"))) all.rules.push_back(rule);
+}
+
+CloudGroup ibm_group_of(const Json& item) {
+    CloudGroup group{
+        .name = text_at(item, "name"), .network = text_at(item.value("vpc", Json::object()), "id"), .is_listed = true};
+    if (item.contains("targets")) group.has_members = !list_at(item, "targets").empty();
+    return group;
 }
 
 void read_document(const Json& value, const std::string& group, std::optional<Cloud>& cloud, CloudRules& all) {
@@ -157,7 +165,7 @@ void read_document(const Json& value, const std::string& group, std::optional<Cl
         is_from(Cloud::gce);
         read_gce_rule(value, all);
     } else if (value.contains("rules")) {
-        if (value.contains("id")) all.group_ids[text_at(value, "name")] = text_at(value, "id");
+        if (value.contains("id")) all.groups[text_at(value, "id")] = ibm_group_of(value);
         read_document(value["rules"], text_at(value, "id"), cloud, all);
     } else if (value.contains("direction") && value.contains("protocol")) {
         is_from(Cloud::ibm);
@@ -212,7 +220,7 @@ CloudRules parse_cloud_rules(std::string_view text, const std::string& name) {
         throw bad_input(name + " cannot be audited: " + error.what(), hint);
     }
     all.cloud = cloud.value_or(Cloud::aws);
-    all.group_ids.erase("");
+    all.groups.erase("");
     return all;
 }
 

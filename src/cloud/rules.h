@@ -16,14 +16,22 @@ struct CloudRule {
     Strings peer_groups{};             // security groups, tags, service accounts and prefix lists
     Strings targets{};                 // the groups whose members it applies to; none: every machine
     std::vector<Cidr> local_ranges{};  // it applies only to members with such an address; none: to all
+    std::string network{};             // on GCE; elsewhere it is the group's
+    std::string doubt{};               // why it may not do all that it seems to
+};
+
+/// A security group of AWS or IBM Cloud. GCE's tags and service accounts are only names.
+struct CloudGroup {
+    std::string name{};
     std::string network{};
-    std::string doubt{};  // why it may not do all that it seems to
+    bool is_listed = false;             // its own rules are known; else rules only refer to it
+    std::optional<bool> has_members{};  // only IBM's listing of whole groups says
 };
 
 struct CloudRules {
     Cloud cloud = Cloud::aws;
     std::vector<CloudRule> rules{};
-    std::map<std::string, std::string> group_ids{};  // by name, and by id
+    std::map<std::string, CloudGroup> groups{};  // by id
     bool lists_outbound = false;
 };
 

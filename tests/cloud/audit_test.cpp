@@ -35,6 +35,24 @@ std::string aws_tcp(int first, int last, const std::string& source = R"("UserIdG
     return fmt::format(R"({{"IpProtocol": "6", "FromPort": {}, "ToPort": {}, {}}})", first, last, source);
 }
 
+/// A group that admits all of `web` from each of `sources`.
+std::string aws_admitting(const std::string& id, const Strings& sources) {
+    const auto pairs = texts(sources, [](const auto& source) { return R"({"GroupId": ")" + source + "\"}"; });
+    return aws_group(id, aws_tcp(80, 90, R"("UserIdGroupPairs": [)" + join(pairs) + "]"));
+}
+
+std::string renamed(const std::string& rules, const std::string& id, const std::string& name) {
+    return replace_all(rules, "name-" + id, name);
+}
+
+/// A group as `ibmcloud is security-groups` lists it.
+std::string ibm_group(const std::string& id, const std::string& source, const std::string& targets) {
+    return fmt::format(R"({{"id": "{0}", "name": "name-{0}", "targets": [{2}], "rules": [
+        {{"direction": "inbound", "protocol": "any", "remote": {{"id": "{1}", "name": "name-{1}"}}}},
+        {{"direction": "outbound", "protocol": "any"}}]}})",
+                       id, source, targets);
+}
+
 std::string gce_rule(const std::string& verb, const std::string& ports, const std::string& more) {
     return fmt::format(R"({{"name": "r", "{}": [{{"IPProtocol": "tcp", "ports": ["{}"]}}], {}}})", verb, ports, more);
 }
@@ -43,7 +61,8 @@ std::string gce_rule(const std::string& verb, const std::string& ports, const st
 
 TEST_CASE("AWS: several groups, split ranges, sources and direction") {
     const auto split_range = aws_group("a", aws_tcp(80, 84)) + aws_group("b", aws_tcp(85, 89));
-    CHECK(gaps(web, split_range) == "tcp 90");
+    CHECK(gaps(web, split_range, {"a", "b"}) == "tcp 90");
+    CHECK(gaps(web, split_range) == "tcp 90; tcp 80-89?");
     CHECK(gaps(web, split_range, {"name-a"}) == "tcp 85-90");
     CHECK(gaps(web, aws_group("b", aws_tcp(0, 65535))) == "tcp 80-90");
     CHECK(gaps(web, aws_group("a", aws_tcp(0, 65535), "")) == "tcp 80-90");
@@ -61,6 +80,55 @@ TEST_CASE("AWS: several groups, split ranges, sources and direction") {
     CHECK(gaps(web, halves, {}, "nodes: 10.0.0.0/16").empty());
     CHECK(gaps(web, halves, {}, "nodes: 10.0.0.0/15") == "tcp 80-90");
     CHECK(gaps(web, aws_group("a", aws_tcp(80, 90, R"("IpRanges": [{"CidrIp": "203.0.113.0/24"}])"))) == "tcp 80-90");
+}
+
+TEST_CASE("AWS: the default group counts only when it is named") {
+    const auto stock = renamed(aws_admitting("d", {"d"}), "d", "default");
+    const auto most = aws_group("a", aws_tcp(80, 85));
+    CHECK(gaps(web, stock) == "tcp 80-90?");
+    CHECK(gaps(web, stock + most) == "tcp 86-90?");
+    CHECK(gaps(web, stock + most, {"a"}) == "tcp 86-90");
+    CHECK(gaps(web, stock + most, {"a", "default"}).empty());
+    CHECK(gaps(web, stock + aws_admitting("a", {"a", "d"})).empty());
+    CHECK(gaps(web, stock + aws_admitting("a", {"d"})) == "tcp 80-90?");
+    CHECK(gaps(web, stock + aws_group("a", aws_tcp(80, 90), "")) == "tcp 80-90?");
+    CHECK(gaps(esp, stock + most) == "esp");
+}
+
+TEST_CASE("AWS: groups that refer to each other may hold different nodes") {
+    const auto control = aws_admitting("a", {"a", "b"});
+    CHECK(gaps(web, control + aws_admitting("b", {"a", "b"})).empty());
+    CHECK(gaps(web, control + aws_admitting("b", {"b"})) == "tcp 80-90?");
+    CHECK(gaps(web, control + aws_admitting("b", {"a"})) == "tcp 80-90?");
+    CHECK(gaps(web, control + aws_admitting("b", {"b"}), {"a", "b"}).empty());
+    CHECK(gaps(web, aws_admitting("a", {"b"}) + aws_group("b", "", "")) == "tcp 80-90?");
+    const auto only_to_a = R"({"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": "a"}]})";
+    const auto from_both = aws_tcp(80, 90, R"("UserIdGroupPairs": [{"GroupId": "a"}, {"GroupId": "b"}])");
+    CHECK(gaps(web, control + aws_group("b", from_both, only_to_a)) == "tcp 80-90?");
+    // Without such a rule, each group adds to what every node admits.
+    CHECK(gaps(web, aws_group("a", aws_tcp(80, 84)) +
+                        aws_group("b", aws_tcp(85, 90, R"("UserIdGroupPairs": [{"GroupId": "b"}])")))
+              .empty());
+}
+
+TEST_CASE("a name that two groups have is refused, with their ids") {
+    for (const auto& two : {aws_admitting("g1", {"g1"}) + aws_admitting("g2", {}),
+                            ibm_group("g1", "g1", "") + ibm_group("g2", "other", "")}) {
+        const auto rules = renamed(renamed(two, "g1", "nodes"), "g2", "nodes");
+        CHECK_HAS(error_of([&] { return gaps(web, rules, {"nodes"}); }), "several groups are named 'nodes': g1, g2");
+        CHECK(gaps(web, rules, {"g1"}).empty());
+    }
+    CHECK(gaps(web, aws_admitting("a", {"a"}) + aws_admitting("a", {"a"}), {"name-a"}).empty());
+}
+
+TEST_CASE("IBM and GCE: groups and tags that need not be the nodes'") {
+    const auto* attached = R"({"id": "nic"})";
+    CHECK(gaps(web, ibm_group("a", "a", "")).empty());
+    CHECK(gaps(web, ibm_group("a", "a", "") + ibm_group("b", "other", attached)) == "tcp 80-90?");
+    CHECK(gaps(web, ibm_group("a", "b", attached) + ibm_group("b", "b", attached)) == "tcp 80-90?");
+    const auto stock = gce_rule("allowed", "80", R"("sourceRanges": ["0.0.0.0/0"], "targetTags": ["http-server"])");
+    CHECK(gaps(web, stock) == "tcp 81-90; tcp 80?");
+    CHECK(gaps(web, stock, {"http-server"}) == "tcp 81-90");
 }
 
 TEST_CASE("outside traffic counts only where the profile names its source") {

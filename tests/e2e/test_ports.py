@@ -87,6 +87,22 @@ def test_the_ipsec_story(imagebake, cloud):
     assert missing(EVERYTHING_ELSE + IKE + [("esp", None)], 0) == []
 
 
+def test_the_audit_says_which_groups_it_assumed(imagebake):
+    listing = aws(EVERYTHING_ELSE + IKE)
+    stock = {"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": "sg-0"}]}
+    listing["SecurityGroups"].append({"GroupId": "sg-0", "GroupName": "default", "IpPermissions": [stock]})
+    audit = ["ports", *WITH, "--audit", imagebake.write("rules.json", json.dumps(listing))]
+
+    result = imagebake.json(*audit, status=1)
+    assert [gap["protocol"] for gap in result["undecided"]] == ["esp"] and result["missing"] == []
+    assert result["groups"] == result["assumed_groups"] == ["sg-1"] and result["doubtful_groups"] == ["sg-0"]
+    text = imagebake(*audit, status=1).stdout
+    assert "Nodes are taken to be in sg-1 (nodes)" in text and "Not taken to be the nodes': sg-0 (default)" in text
+
+    result = imagebake.json(*audit, "--group", "nodes", "--group", "default")
+    assert result["groups"] == ["sg-0", "sg-1"] and result["assumed_groups"] == []
+
+
 def test_the_table_says_who_needs_what(imagebake):
     assert re.search(r"^esp +- +nodes +ipsec +ESP \(IP protocol 50\)", imagebake("ports", *WITH).stdout, re.M)
 
