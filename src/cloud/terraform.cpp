@@ -84,7 +84,7 @@ public:
         }
         auto text = std::string("# Ingress rules for Kubernetes nodes, written by 'imagebake ports'.\n");
         if (cloud_ == Cloud::ibm)
-            text += "# IBM's security groups are IPv4 only. These arguments need provider version 1.87 or later.\n";
+            text += "# IBM's security groups are IPv4 only. These arguments need provider version 2.1.0 or later.\n";
         text += cloud_ == Cloud::gce
                     ? string_variable("network", "The name or self link of the VPC network") +
                           string_variable("node_tag",
@@ -107,14 +107,16 @@ private:
         std::string label;
         std::string ranges;
         Family family;
+        std::string list{};  // the variable or literal that `ranges` are taken from
     };
 
-    std::string between_nodes(const Ingress& ingress) const {
+    std::string between_nodes(const Ingress& ingress) {
         std::string text;
         // A group stands for both families, but ICMP has a number in each.
-        if (ingress.protocol != icmpv6) text += rule(ingress, ingress.protocol, {"nodes", "", Family::v4});
+        if (ingress.protocol != icmpv6)
+            text += rule(ingress, ingress.protocol, {.label = "nodes", .ranges = "", .family = Family::v4});
         if ((ingress.protocol == icmp && cloud_ == Cloud::aws) || ingress.protocol == icmpv6)
-            text += rule(ingress, icmpv6, {"nodes_v6", "", Family::v6});
+            text += rule(ingress, icmpv6, {.label = "nodes_v6", .ranges = "", .family = Family::v6});
         return text;
     }
 
@@ -127,16 +129,18 @@ private:
             const auto label = from.range
                                    ? "range_" + join(words(from.str(), ".:/"), "_") + "_" + fnv1a(from.str()).substr(12)
                                    : "anywhere";
-            return rule(ingress, *protocol,
-                        {label + suffix, quoted_list({from.range.value_or(Cidr::everything(family)).str()}), family});
+            const auto list = quoted_list({from.range.value_or(Cidr::everything(family)).str()});
+            return rule(ingress, *protocol, {.label = label + suffix, .ranges = list, .family = family, .list = list});
         }
         variables_.insert(from.network);
-        const auto ranges = fmt::format(R"([for cidr in var.{}_cidrs : cidr if length(split(":", cidr)) {} 1])",
-                                        from.network, family == Family::v4 ? "==" : ">");
-        return rule(ingress, *protocol, {from.network + suffix, ranges, family});
+        const auto list = "var." + from.network + "_cidrs";
+        const auto ranges = fmt::format(R"([for cidr in {} : cidr if length(split(":", cidr)) {} 1])", list,
+                                        family == Family::v4 ? "==" : ">");
+        return rule(ingress, *protocol,
+                    {.label = from.network + suffix, .ranges = ranges, .family = family, .list = list});
     }
 
-    [[nodiscard]] std::string rule(const Ingress& ingress, Protocol protocol, const Origin& origin) const {
+    [[nodiscard]] std::string rule(const Ingress& ingress, Protocol protocol, const Origin& origin) {
         if (cloud_ == Cloud::ibm && origin.family == Family::v6) return {};
         const auto name = fmt::format("from_{}_{}", origin.label, ingress.protocol.str());
         if (cloud_ == Cloud::gce) return gce_rule(name, ingress, protocol, origin);
@@ -149,13 +153,25 @@ private:
         return text;
     }
 
+    /// The ranges for which no rule has been written yet. What a variable holds is for Terraform to compare.
+    [[nodiscard]] static std::string new_ranges(const Origin& origin, Strings earlier) {
+        std::erase(earlier, "");  // the nodes' group
+        // Literals come first, and differ from each other.
+        if (earlier.empty() || origin.ranges == origin.list) return "toset(" + origin.ranges + ")";
+        return fmt::format("setsubtract({}, {})", origin.ranges,
+                           earlier.size() == 1 ? earlier[0] : "concat(" + join(earlier) + ")");
+    }
+
     [[nodiscard]] std::string group_rule(const std::string& name, const Ingress& ingress, Protocol protocol,
-                                         std::optional<PortRange> ports, const Origin& origin) const {
+                                         std::optional<PortRange> ports, const Origin& origin) {
+        auto& earlier = written_[{origin.family, protocol, ports ? ports->str() : ""}];
+        if (contains(earlier, origin.list)) return {};
         const bool aws = cloud_ == Cloud::aws;
         const std::string group = "var.security_group_id";
         const auto source = origin.ranges.empty() ? group : "each.value";
         std::vector<Halves> all;
-        if (!origin.ranges.empty()) all.push_back({"for_each", "toset(" + origin.ranges + ")"});
+        if (!origin.ranges.empty()) all.push_back({"for_each", new_ranges(origin, earlier)});
+        earlier.push_back(origin.list);
         if (aws) {
             const bool named = protocol == tcp || protocol == udp || protocol == icmp || protocol == icmpv6;
             append(all, {{"security_group_id", group},
@@ -207,6 +223,8 @@ private:
     const Firewall& firewall_;
     Cloud cloud_;
     std::set<std::string> variables_;
+    /// The lists that have a rule, by family, protocol and ports. AWS refuses a second rule for one of their ranges.
+    std::map<std::tuple<Family, Protocol, std::string>, Strings> written_;
 };
 
 }  // namespace

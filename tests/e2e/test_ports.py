@@ -136,3 +136,49 @@ def test_terraform_parses_and_opens_nothing_to_the_internet_unasked(imagebake, c
     text = terraform("--profile", "node.yaml")
     assert 'default = ["192.0.2.0/24"]' in text
     assert all("443" in block for block in text.split("resource ") if "0.0.0.0/0" in block) and "0.0.0.0/0" in text
+
+
+def planned_rules(text, variables, directory):
+    """The arguments of each rule that OpenTofu plans, by address. Its built-in resource stands in for the provider's."""
+
+    def stand_in(match):
+        lines = match[2].splitlines()
+        loop = [line for line in lines if line.split()[0] == "for_each"]
+        arguments = [line for line in lines if line.split()[0] not in ("for_each", "description")]
+        return "\n".join([f'resource "terraform_data" "{match[1]}" {{', *loop, "input = {", *arguments, "}", "}"])
+
+    directory.mkdir()
+    (directory / "main.tf").write_text(re.sub(r'(?ms)^resource "\w+" "(\w+)" {\n(.*?)^}', stand_in, text))
+    (directory / "terraform.tfvars.json").write_text(json.dumps(variables))
+    run(tool("tofu"), "plan", "-input=false", "-out=plan", cwd=directory)
+    changes = json.loads(run(tool("tofu"), "show", "-json", "plan", cwd=directory).stdout)["resource_changes"]
+    return {(change["name"], change.get("index")): change["change"]["after"]["input"] for change in changes}
+
+
+@pytest.mark.parametrize("cloud", ["aws", "ibm"])
+def test_terraform_makes_each_rule_once(imagebake, tmp_path, cloud):
+    sources = "[nodes, lab, office, spare, 192.0.2.0/24, anywhere, 0.0.0.0/0]"
+    flows = ["tcp, ports: 7000", "udp", "sctp, ports: 1", "esp", "icmp", "icmpv6"]
+    imagebake.write(
+        "node.yaml",
+        "firewall:\n  networks: {lab: 10.1.0.0/16, office: 10.2.0.0/16, spare: []}\n  allow:\n"
+        + "".join(f"  - {{protocol: {flow}, from: {sources}}}\n" for flow in flows)
+        + "  - {protocol: tcp, ports: 7100, from: office}\n",
+    )
+    text = imagebake("ports", "--profile", "node.yaml", "--terraform", cloud).stdout
+    run(tool("tofu"), "fmt", "-check", "-diff", imagebake.write("rules.tf", text))
+    shared = ["10.9.0.0/16", "192.0.2.0/24", "fd00::/64"]
+    variables = {name: shared for name in re.findall(r'^variable "(\w+_cidrs)"', text, re.M)}
+    variables |= {"security_group_id": "sg-1", "office_cidrs": [*shared, "10.2.0.0/16"], "spare_cidrs": []}
+    rules = planned_rules(text, variables, tmp_path / "module")
+
+    made = [json.dumps(rule, sort_keys=True) for rule in rules.values()]
+    assert sorted(made) == sorted(set(made))
+
+    def admitted(port):
+        return {cidr for (name, cidr) in rules if name.endswith(f"_tcp_{port}") and cidr and ":" not in cidr}
+
+    assert admitted(7000) == {"0.0.0.0/0", "10.2.0.0/16", "10.9.0.0/16", "192.0.2.0/24"}
+    assert admitted(7100) == {"10.2.0.0/16", "10.9.0.0/16", "192.0.2.0/24"}
+    # States hold these addresses.
+    assert {("from_office_v4_tcp_7000", "10.2.0.0/16"), ("from_nodes_esp", None)} <= set(rules)
