@@ -54,6 +54,7 @@ firewall:
     pods: *private
     admin: [anywhere]
     clients: [anywhere]
+    balancers: []  # a cloud's component fills it
   allow:
     - {protocol: tcp, ports: [22], from: admin, reason: "SSH"}
     - {protocol: tcp, ports: [10250], from: [nodes, pods], reason: "kubelet: logs, exec and metrics"}

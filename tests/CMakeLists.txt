@@ -1,6 +1,6 @@
 set(verifier ${PROJECT_SOURCE_DIR}/src/verifier)
 add_library(test_support STATIC fuzz/targets.cpp
-    ${verifier}/audit.cpp ${verifier}/expectations.cpp ${verifier}/nft.cpp ${verifier}/report.cpp)
+    ${verifier}/audit.cpp ${verifier}/expectations.cpp ${verifier}/nft.cpp ${verifier}/old_nft.cpp ${verifier}/report.cpp)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC
     SHIPPED_PROFILES="${PROJECT_SOURCE_DIR}/profiles" FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")

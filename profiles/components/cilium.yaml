@@ -30,6 +30,8 @@ firewall:
   interfaces:
     - {name: "lxc*", reason: "Cilium's pods reach their node through these"}
     - {name: "cilium_*", reason: "Cilium's own devices and tunnels"}
+  marks:
+    - {value: 0x200/0xf00, reason: "Cilium hands L7 and DNS traffic to its proxy with this mark, on any port"}
 files:
   - path: /etc/NetworkManager/conf.d/imagebake-cilium.conf
     if_exists: /usr/sbin/NetworkManager

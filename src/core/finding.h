@@ -17,6 +17,7 @@ inline constexpr std::string_view forwarding = "forwarding";
 inline constexpr std::string_view sysctls = "sysctls";
 inline constexpr std::string_view units_masked = "units-masked";
 inline constexpr std::string_view firewall_table = "firewall-table";
+inline constexpr std::string_view nft_sets = "nft-sets";
 inline constexpr std::string_view foreign_input_drop = "foreign-input-drop";
 inline constexpr std::string_view next_kernel = "next-kernel";
 }  // namespace check_name

@@ -11,12 +11,11 @@ struct Dialect {
     Family family;
     std::string_view suffix;
     std::string_view header;
-    std::string_view address_type;
     std::string_view private_ranges;
 };
 constexpr std::array<Dialect, 2> dialects{{
-    {Family::v4, "v4", "ip", "ipv4_addr", "10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16"},
-    {Family::v6, "v6", "ip6", "ipv6_addr", "fc00::/7, fe80::/10"},
+    {Family::v4, "v4", "ip", "10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16"},
+    {Family::v6, "v6", "ip6", "fc00::/7, fe80::/10"},
 }};
 
 std::string comment(const Why& why) {
@@ -26,14 +25,15 @@ std::string comment(const Why& why) {
     return "        # " + text + "\n";
 }
 
+// Every set here is declared by `typeof`, and no rule holds a map: see verifier/old_nft.h for what others do to pods.
 std::string network_sets(const Firewall& firewall) {
     std::string text;
     for (const auto& [name, network] : firewall.networks) {
         for (const auto& dialect : dialects) {
             auto ranges = outermost(network.ranges);
             std::erase_if(ranges, [&](const Cidr& range) { return range.family() != dialect.family; });
-            text += fmt::format("    set {}_{} {{\n        type {}; flags interval; auto-merge\n", name, dialect.suffix,
-                                dialect.address_type);
+            text += fmt::format("    set {}_{} {{\n        typeof {} saddr; flags interval; auto-merge\n", name,
+                                dialect.suffix, dialect.header);
             if (!ranges.empty())
                 text += "        elements = { " + join(texts(ranges, std::mem_fn(&Cidr::str))) + " }\n";
             text += "    }\n";
@@ -61,57 +61,124 @@ std::string flow_rules(const Flow& flow) {
     return text;
 }
 
+/// Two sets for each family, and the chain that fills them.
+std::string record_part(std::string_view chain, std::string_view sets, std::string_view lifetime) {
+    std::string declarations;
+    std::string rules;
+    for (const auto& dialect : dialects) {
+        for (const bool has_ports : {true, false}) {
+            const auto name = fmt::format("{}_{}_{}", sets, dialect.suffix, has_ports ? "ports" : "protocols");
+            const auto key = fmt::format("{} saddr . meta l4proto{}", dialect.header, has_ports ? " . th dport" : "");
+            declarations +=
+                fmt::format("    set {} {{\n        typeof {}; size 2048; flags dynamic, timeout; timeout {}\n    }}\n",
+                            name, key, lifetime);
+            rules += fmt::format("        meta l4proto {}{{ 6, 17, 132 }} update @{} {{ {} counter }}\n",
+                                 has_ports ? "" : "!= ", name, key);
+        }
+    }
+    return fmt::format("{}    chain {} {{\n{}    }}\n", declarations, chain, rules);
+}
+
 /// The record of unmatched traffic. It gives no verdict, so a full set cannot change one.
 std::string record(const Firewall& firewall) {
-    std::string sets = "    counter unmatched_public {\n    }\n    counter unmatched_stray {\n    }\n";
     std::string sorting;
-    std::string noting;
     for (const auto& dialect : dialects) {
-        for (const auto& [kind, key] : {std::pair{"ports", " . inet_service"}, std::pair{"protocols", ""}}) {
-            sets += fmt::format(
-                "    set unmatched_{}_{} {{\n        type {} . inet_proto{}; size 2048; flags dynamic, timeout; "
-                "timeout 1d\n    }}\n",
-                dialect.suffix, kind, dialect.address_type, key);
-        }
         sorting += fmt::format("        {} saddr {{ {} }} goto note\n", dialect.header, dialect.private_ranges);
-        for (const auto* name : {"nodes", "pods"}) {
-            if (!firewall.networks.contains(name)) continue;
+        for (const auto& [name, network] : firewall.networks) {
+            if (contains(network.ranges, Cidr::everything(dialect.family))) continue;
             sorting += fmt::format("        {} saddr @{}_{} goto note\n", dialect.header, name, dialect.suffix);
         }
-        noting += fmt::format(
-            "        meta l4proto {{ 6, 17, 132 }} update @unmatched_{0}_ports {{ {1} saddr . meta l4proto . th dport "
-            "counter }}\n"
-            "        meta l4proto != {{ 6, 17, 132 }} update @unmatched_{0}_protocols {{ {1} saddr . meta l4proto "
-            "counter }}\n",
-            dialect.suffix, dialect.header);
     }
-    return fmt::format(R"({}
-    chain note {{
-{}    }}
-
+    return fmt::format(R"(    counter unmatched_public {{
+    }}
+    counter unmatched_stray {{
+    }}
+{}
+    # Strangers have a record of their own, so that the internet cannot crowd out the cluster's traffic.
+{}
     chain record {{
-        # Leftovers of old connections would fill the record with ports that nobody needs, and so would the internet.
+        # Leftovers of old connections would fill the record with ports that nobody needs.
         tcp flags & (syn | ack) != syn counter name "unmatched_stray" return
-{}        counter name "unmatched_public"
+{}        counter name "unmatched_public" goto note_public
     }}
 )",
-                       sets, noting, sorting);
+                       record_part("note", "unmatched", "1d"), record_part("note_public", "unmatched_public", "1h"),
+                       sorting);
+}
+
+/// Without conntrack, an answer is known only by its shape.
+std::string untracked_replies(const Firewall& firewall) {
+    // CNIs keep their tunnels out of conntrack too, and those stay open only to the sources that are listed.
+    Ports udp_ports{firewall.local_ports};
+    for (const auto& flow : firewall.allow) {
+        if (flow.protocol == udp) udp_ports = without(udp_ports, flow.ports);
+    }
+    std::string text = R"(        # Answers to this node's own requests, where a CNI has told conntrack to look away
+        ct state untracked tcp flags & (syn | ack) != syn accept
+        ct state untracked icmp type echo-reply accept
+        ct state untracked icmpv6 type echo-reply accept
+)";
+    if (!udp_ports.empty()) text += "        ct state untracked udp dport { " + ports_text(udp_ports) + " } accept\n";
+    return text;
+}
+
+std::string profile_rules(const Firewall& firewall) {
+    std::string text;
+    for (const auto& interface : firewall.interfaces) {
+        if (!is_interface_pattern(interface.what)) throw std::logic_error("an interface name was not checked");
+        text += comment(interface.why) + "        iifname \"" + interface.what + "\" accept\n";
+    }
+    for (const auto& [mark, why] : firewall.marks)
+        text += comment(why) + fmt::format("        meta mark & {:#x} == {:#x} accept\n", mark.mask, mark.value);
+    const Why* last = nullptr;
+    for (const auto& flow : firewall.allow) {
+        if (last == nullptr || last->reason != flow.why.reason) text += comment(flow.why);
+        last = &flow.why;
+        text += flow_rules(flow);
+    }
+    return text;
+}
+
+/// `exemption` is a rule that takes packets away from this chain's judgement.
+std::string input_chain(const Firewall& firewall, std::string_view name, int priority, std::string_view exemption) {
+    return fmt::format(R"(
+    chain {} {{
+        type filter hook input priority filter + {}; policy accept;
+        iifname "lo" accept
+        ct state established,related accept
+        jump local
+{}        # NodePorts, hostPorts and Services that end on this node: they arrive translated, on another port
+        ct status dnat accept
+        # DHCP and DHCPv6
+        meta nfproto ipv4 udp sport 67 udp dport 68 accept
+        meta nfproto ipv6 udp sport 547 udp dport 546 accept
+        # Path MTU and other errors, which conntrack cannot relate to a connection that a BPF dataplane hides from it
+        icmp type {{ destination-unreachable, time-exceeded, parameter-problem }} accept
+        icmpv6 type {{ destination-unreachable, packet-too-big, time-exceeded, parameter-problem }} accept
+        # Neighbour, router and multicast listener discovery
+        icmpv6 type {{ nd-router-advert, nd-neighbor-solicit, nd-neighbor-advert, mld-listener-query }} accept
+{}{}        jump record
+        jump verdict
+    }}
+)",
+                       name, priority, exemption, untracked_replies(firewall), profile_rules(firewall));
+}
+
+/// IPVS works inside the input hook, at priority 99, on addresses that sit on a dummy interface. So a packet for an
+/// address that is not on the interface by which it came is judged after IPVS, and only if IPVS has left it as it was.
+std::string input_chains(const Firewall& firewall) {
+    if (!firewall.has_ipvs) return input_chain(firewall, "input", 10, "");
+    return input_chain(firewall, "input", 10,
+                       "        # It may be for a Service of IPVS; after_ipvs decides\n"
+                       "        fib daddr . iif type != local accept\n") +
+           input_chain(firewall, "after_ipvs", 110,
+                       "        # Chain input has judged it, or IPVS has sent it to a backend on this node\n"
+                       "        fib daddr . iif type local accept\n");
 }
 
 }  // namespace
 
 std::string render_ruleset(const Firewall& firewall) {
-    std::string allowed;
-    for (const auto& interface : firewall.interfaces) {
-        if (!is_interface_pattern(interface.what)) throw std::logic_error("an interface name was not checked");
-        allowed += comment(interface.why) + "        iifname \"" + interface.what + "\" accept\n";
-    }
-    const Why* last = nullptr;
-    for (const auto& flow : firewall.allow) {
-        if (last == nullptr || last->reason != flow.why.reason) allowed += comment(flow.why);
-        last = &flow.why;
-        allowed += flow_rules(flow);
-    }
     return fmt::format(
         R"(# Written by imagebake. Put changes for this node in /etc/imagebake/host.d and /etc/imagebake/mode.
 table inet imagebake
@@ -125,27 +192,10 @@ table inet imagebake {{
     # What becomes of unmatched traffic: the one difference between audit and enforce.
     chain verdict {{
 {}    }}
-
-    chain input {{
-        type filter hook input priority filter + 10; policy accept;
-        iifname "lo" accept
-        ct state established,related accept
-        jump local
-        # DHCP and DHCPv6
-        meta nfproto ipv4 udp sport 67 udp dport 68 accept
-        meta nfproto ipv6 udp sport 547 udp dport 546 accept
-        # Path MTU and other errors, which conntrack cannot relate to a connection that a BPF dataplane hides from it
-        icmp type {{ destination-unreachable, time-exceeded, parameter-problem }} accept
-        icmpv6 type {{ destination-unreachable, packet-too-big, time-exceeded, parameter-problem }} accept
-        # Neighbour, router and multicast listener discovery
-        icmpv6 type {{ nd-router-advert, nd-neighbor-solicit, nd-neighbor-advert, mld-listener-query }} accept
-{}        jump record
-        jump verdict
-    }}
-}}
+{}}}
 )",
         network_sets(firewall), record(firewall), firewall.mode() == FirewallMode::enforce ? "        drop\n" : "",
-        allowed);
+        input_chains(firewall));
 }
 
 }  // namespace imagebake

@@ -1,5 +1,7 @@
 #include "firewall/traffic.h"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <functional>
 
@@ -105,6 +107,19 @@ std::optional<Source> Source::parse(std::string_view text) {
     if (is_network_name(text)) return Source{std::string(text)};
     return std::nullopt;
 }
+
+std::optional<PacketMark> PacketMark::parse(std::string_view text) {
+    const auto number = [](const std::string& part) {
+        return lower(part).starts_with("0x") ? parse_number(part.substr(2), 16) : parse_number(part);
+    };
+    const auto parts = cut(text, '/').value_or(Halves{trim(text), "0xffffffff"});
+    const auto value = number(parts.key).value_or(0);
+    const auto mask = number(parts.value).value_or(0);
+    if (value == 0 || mask > UINT32_MAX || (value & mask) != value) return std::nullopt;
+    return PacketMark{static_cast<std::uint32_t>(value), static_cast<std::uint32_t>(mask)};
+}
+
+std::string PacketMark::str() const { return fmt::format("{:#x}/{:#x}", value, mask); }
 
 std::optional<Protocol> Flow::protocol_in(Family family) const {
     if (family == Family::v6) return protocol == icmp ? icmpv6 : protocol;

@@ -72,8 +72,19 @@ struct Flow {
     [[nodiscard]] std::optional<Protocol> protocol_in(Family family) const;
 };
 
+/// Packets that a program on the node has marked: those whose mark, under the mask, has this value.
+struct PacketMark {
+    std::uint32_t value = 0;
+    std::uint32_t mask = UINT32_MAX;
+
+    /// "0x200/0xf00" or "0x200", as iptables spells it. A value of zero would match every unmarked packet.
+    static std::optional<PacketMark> parse(std::string_view text);
+    [[nodiscard]] std::string str() const;
+};
+
 struct Network {
     std::vector<Cidr> ranges;
+    Strings includes{};       // other networks, to which all that is open to this one is open too
     bool is_default = false;  // nobody has said what it really is
     std::string where{};      // as in `Why`
 };
@@ -83,6 +94,10 @@ struct Firewall {
     std::map<std::string, Network> networks;
     std::vector<Flow> allow;
     std::vector<Wanted<std::string>> interfaces;  // admitted whole
+    std::vector<Wanted<PacketMark>> marks;        // likewise
+    // These follow from the rest of the profile.
+    bool has_ipvs = false;
+    PortRange local_ports{32768, 60999};  // from which the node's own requests leave
 
     [[nodiscard]] FirewallMode mode() const { return chosen_mode.value_or(FirewallMode::audit); }
     [[nodiscard]] std::vector<Cidr> ranges_of(const Source& source) const;

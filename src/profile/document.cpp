@@ -43,8 +43,11 @@ Json file_document(const FileSpec& file) {
 
 Json firewall_document(const Firewall& firewall) {
     Json section{{"mode", name_of(firewall.mode())}};
-    for (const auto& [name, network] : firewall.networks)
-        section["networks"][name] = texts(network.ranges, std::mem_fn(&Cidr::str));
+    for (const auto& [name, network] : firewall.networks) {
+        auto members = texts(network.ranges, std::mem_fn(&Cidr::str));
+        append(members, network.includes);
+        section["networks"][name] = members;
+    }
     for (const auto& flow : firewall.allow) {
         Json item{{"protocol", flow.protocol.str()}};
         set(item, "ports", texts(flow.ports, std::mem_fn(&PortRange::str)));
@@ -54,6 +57,8 @@ Json firewall_document(const Firewall& firewall) {
         section["allow"].push_back(item);
     }
     set(section, "interfaces", named(firewall.interfaces));
+    for (const auto& [mark, why] : firewall.marks)
+        section["marks"].push_back({{"value", mark.str()}, {"reason", why.reason}});
     return section;
 }
 
@@ -92,6 +97,7 @@ Json profile_document(const Profile& profile, Audience audience) {
     for (const auto& cni : profile.cnis)
         document["cni"].push_back({{"name", cni.name}, {"chains_with", cni.chains_with}});
     document["modules"] = {{"load", named(profile.load)}, {"require", named(profile.require)}};
+    set(document["modules"], "initramfs", named(profile.initramfs));
     if (const auto& package = profile.module_package) {
         auto& item = document["modules"]["package"] = {{"name", package->name}};
         set(item, "provides", package->provides);

@@ -237,6 +237,8 @@ Profile ProfileLibrary::resolve_baked(const ProfileChoice& choice, const std::st
     Resolver resolver(*this);
     // A layer's components lie under it. The manifest holds the base too, so those that are added need a layer above.
     std::vector<Layer> chain{resolver.load_baked(name, merged), {}};
+    // Today's components may name a network that `base` did not have when the image was baked.
+    chain[0].own.firewall.networks.merge(resolver.load(directory_ / "base.yaml").own.firewall.networks);
     chain[1].own.name = name;
     chain[1].own.description = chain[0].own.description;
     return resolver.resolve(chain, choice, true);

@@ -11,6 +11,7 @@ namespace {
 std::string identity(const Wanted<std::string>& entry) { return entry.what; }
 std::string identity(const Wanted<ModuleName>& entry) { return entry.what.str(); }
 std::string identity(const Wanted<UnitName>& entry) { return entry.what.str(); }
+std::string identity(const Wanted<PacketMark>& entry) { return entry.what.str(); }
 std::string identity(const Sysctl& entry) {
     const SysctlKey forwarding("net.ipv4.ip_forward");
     return entry.key.same_setting(forwarding) ? forwarding.str() : entry.key.str();
@@ -128,12 +129,53 @@ void find_unit_conflicts(const Profile& profile, std::vector<Problem>& problems)
 
 /// Narrowing "admins" would leave "admin" open to the world.
 void find_misspelt_networks(const Firewall& firewall, std::vector<Problem>& problems) {
-    const auto used = texts(firewall.allow, [](const Flow& flow) { return flow.from.network; });
+    auto used = texts(firewall.allow, [](const Flow& flow) { return flow.from.network; });
+    for (const auto& entry : firewall.networks) append(used, entry.second.includes);
     for (const auto& [name, network] : firewall.networks) {
         const auto meant = slip_for(name, used);
         if (network.where.empty() || meant.empty() || !firewall.networks.contains(meant)) continue;
         problems.push_back(
             {"no traffic comes from network '" + name + "'", "did you mean '" + meant + "'?", network.where});
+    }
+}
+
+void find_unknown_networks(const Firewall& firewall, std::vector<Problem>& problems) {
+    const auto names = texts(firewall.networks, [](const auto& network) { return network.first; });
+    auto spellings = names;
+    spellings.emplace_back("anywhere");
+    const auto require = [&](const std::string& name, const std::string& where) {
+        if (name.empty() || contains(names, name)) return;
+        const auto nearest = suggest(name, spellings);
+        problems.push_back({"there is no network '" + name + "'",
+                            nearest.empty() ? "define it under firewall.networks, or use " + join(spellings) : nearest,
+                            where});
+    };
+    for (const auto& flow : firewall.allow) require(flow.from.network, flow.why.where);
+    for (const auto& entry : firewall.networks) {
+        for (const auto& name : entry.second.includes) require(name, entry.second.where);
+    }
+}
+
+/// Repeats each flow for the networks that its source includes. A flow is added once, so a circle ends.
+void open_to_included_networks(Firewall& firewall) {
+    for (std::size_t i = 0; i < firewall.allow.size(); ++i) {
+        auto flow = firewall.allow[i];
+        const auto network = firewall.networks.find(flow.from.network);
+        if (network == firewall.networks.end()) continue;
+        for (const auto& name : network->second.includes) {
+            flow.from = {name};
+            if (firewall.networks.contains(name)) add(firewall.allow, {flow}, Winner::first);
+        }
+    }
+}
+
+void add_implied_traffic(Profile& profile) {
+    auto& firewall = profile.firewall;
+    open_to_included_networks(firewall);
+    firewall.has_ipvs = profile.loads(ModuleName("ip_vs"));
+    for (const auto& sysctl : profile.sysctls) {
+        if (sysctl.key != SysctlKey("net.ipv4.ip_local_port_range")) continue;
+        firewall.local_ports = PortRange::parse(join(words(sysctl.value), "-")).value_or(firewall.local_ports);
     }
 }
 
@@ -146,6 +188,7 @@ void merge(Profile& profile, const Profile& top) {
     add(profile.cnis, top.cnis, Winner::first);
     add(profile.load, top.load, Winner::first);
     add(profile.require, top.require, Winner::first);
+    add(profile.initramfs, top.initramfs, Winner::first);
     if (top.module_package) profile.module_package = top.module_package;
     add(profile.sysctls, top.sysctls, Winner::last);
     add(profile.packages, top.packages, Winner::first);
@@ -157,6 +200,7 @@ void merge(Profile& profile, const Profile& top) {
     for (const auto& [name, network] : top.firewall.networks) profile.firewall.networks[name] = network;
     add(profile.firewall.allow, top.firewall.allow, Winner::first);
     add(profile.firewall.interfaces, top.firewall.interfaces, Winner::first);
+    add(profile.firewall.marks, top.firewall.marks, Winner::first);
     add(profile.gate, top.gate, Winner::first);
     if (top.cilium_settle) profile.cilium_settle = top.cilium_settle;
     append(profile.hooks, top.hooks);
@@ -167,6 +211,7 @@ std::vector<Problem> take_away(Profile& profile, const Profile& drop) {
     const auto by_identity = [](const auto& entry) { return identity(entry); };
     remove_each(profile.load, drop.load, by_identity, problems);
     remove_each(profile.require, drop.require, by_identity, problems);
+    remove_each(profile.initramfs, drop.initramfs, by_identity, problems);
     remove_each(profile.sysctls, drop.sysctls, by_identity, problems);
     remove_each(profile.packages, drop.packages, by_identity, problems);
     remove_each(profile.repositories, drop.repositories, by_identity, problems);
@@ -174,6 +219,7 @@ std::vector<Problem> take_away(Profile& profile, const Profile& drop) {
     remove_each(profile.enable, drop.enable, by_identity, problems);
     remove_each(profile.gate, drop.gate, by_identity, problems);
     remove_each(profile.firewall.interfaces, drop.firewall.interfaces, by_identity, problems);
+    remove_each(profile.firewall.marks, drop.firewall.marks, by_identity, problems);
     remove_each(
         profile.files, drop.files, [](const FileSpec& file) { return file.path.str(); }, problems);
     remove_hooks(profile.hooks, drop.hooks, problems);
@@ -196,9 +242,11 @@ void add_implied(Profile& profile) {
         const Why why{sysctl.key.str() + " exists only once it is loaded", sysctl.why.origin, sysctl.why.where};
         add(profile.load, {{ModuleName(module), why}}, Winner::first);
     }
+    add_implied_traffic(profile);
     if (profile.firewall.mode() != FirewallMode::none) {
         const Why why{"the host ruleset uses it", "base"};
         add(profile.require, {{ModuleName("nf_tables"), why}, {ModuleName("nft_ct"), why}}, Winner::first);
+        if (profile.firewall.has_ipvs) add(profile.require, {{ModuleName("nft_fib_inet"), why}}, Winner::first);
     }
     std::set<ModuleName> loaded;
     for (const auto& module : profile.load) loaded.insert(module.what);
@@ -210,15 +258,7 @@ std::vector<Problem> find_conflicts(const Profile& profile) {
     find_cni_conflicts(profile, problems);
     find_unit_conflicts(profile, problems);
     find_misspelt_networks(profile.firewall, problems);
-    auto names = texts(profile.firewall.networks, [](const auto& network) { return network.first; });
-    for (const auto& flow : profile.firewall.allow) {
-        if (flow.from.network.empty() || contains(names, flow.from.network)) continue;
-        const auto nearest = suggest(flow.from.network, names);
-        problems.push_back(
-            {"there is no network '" + flow.from.network + "'",
-             nearest.empty() ? "define it under firewall.networks, or use anywhere, " + join(names) : nearest,
-             flow.why.where});
-    }
+    find_unknown_networks(profile.firewall, problems);
     return problems;
 }
 

@@ -106,9 +106,11 @@ std::vector<Wanted<std::string>> parse_components(Fields& fields, const Node& no
 
 /// The lists that a profile and its `drop:` spell alike.
 void parse_lists(Fields& fields, const Node& node, Profile& profile, bool dropping) {
-    fields.section(node["modules"], dropping ? Strings{"load", "require"} : Strings{"load", "require", "package"});
+    fields.section(node["modules"], dropping ? Strings{"load", "require", "initramfs"}
+                                             : Strings{"load", "require", "initramfs", "package"});
     profile.load = parse_module_names(fields, node["modules"]["load"]);
     profile.require = parse_module_names(fields, node["modules"]["require"]);
+    profile.initramfs = parse_module_names(fields, node["modules"]["initramfs"]);
     profile.packages = fields.names(node["packages"], "_-.+:~", "package name");
     fields.section(node["units"], {"mask", "enable"});
     profile.mask = parse_unit_names(fields, node["units"]["mask"]);

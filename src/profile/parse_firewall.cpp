@@ -22,9 +22,11 @@ Network parse_network(Fields& fields, const Node& node) {
         } else if (const auto range = Cidr::parse(text)) {
             check_host_bits(fields, item, *range);
             network.ranges.push_back(*range);
+        } else if (is_network_name(text)) {
+            network.includes.push_back(text);
         } else {
             fields.complain(item, "'" + text + "' is not a network",
-                            "write 10.0.0.0/16, fd00::/64, one address, or anywhere");
+                            "write 10.0.0.0/16, fd00::/64, one address, another network's name, or anywhere");
         }
     }
     return network;
@@ -98,12 +100,29 @@ std::vector<Flow> parse_flows(Fields& fields, const Node& item) {
     return flows;
 }
 
+std::vector<Wanted<PacketMark>> parse_marks(Fields& fields, const Node& node) {
+    std::vector<Wanted<PacketMark>> marks;
+    for (const auto& item : Fields::list(node)) {
+        if (item.kind == Node::Kind::map) fields.section(item, {"value", "reason"});
+        const auto text = fields.line(item.kind == Node::Kind::map ? item["value"] : item);
+        if (const auto mark = PacketMark::parse(text)) {
+            marks.push_back({*mark, fields.why(item)});
+        } else {
+            fields.complain(item, "'" + text + "' is not a packet mark",
+                            "write VALUE or VALUE/MASK, such as 0x200/0xf00, with a value that is not zero and lies "
+                            "within the mask");
+        }
+    }
+    return marks;
+}
+
 }  // namespace
 
 Firewall parse_firewall(Fields& fields, const Node& node, bool dropping) {
     Firewall firewall;
-    fields.section(node,
-                   dropping ? Strings{"allow", "interfaces"} : Strings{"mode", "networks", "allow", "interfaces"});
+    Strings keys{"allow", "interfaces", "marks"};
+    if (!dropping) keys.insert(keys.begin(), {"mode", "networks"});
+    fields.section(node, keys);
     if (const auto mode = fields.line(node["mode"]); !mode.empty()) {
         firewall.chosen_mode = parse_firewall_mode(mode);
         if (!firewall.chosen_mode) {
@@ -132,6 +151,7 @@ Firewall parse_firewall(Fields& fields, const Node& node, bool dropping) {
                             "use up to 15 characters, with '*' only at the end");
         }
     }
+    firewall.marks = parse_marks(fields, node["marks"]);
     return firewall;
 }
 

@@ -47,6 +47,10 @@ bool Profile::suits(const Settings& os_release) const {
     });
 }
 
+bool Profile::loads(const ModuleName& wanted) const {
+    return std::any_of(load.begin(), load.end(), [&](const auto& module) { return module.what == wanted; });
+}
+
 bool Profile::masks(std::string_view unit) const {
     return std::any_of(mask.begin(), mask.end(), [&](const auto& entry) { return entry.what.str() == unit; });
 }

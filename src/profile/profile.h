@@ -93,6 +93,7 @@ struct Profile {
     std::vector<Cni> cnis;
     std::vector<Wanted<ModuleName>> load;
     std::vector<Wanted<ModuleName>> require;
+    std::vector<Wanted<ModuleName>> initramfs;  // needed before the root is mounted
     std::optional<ModulePackage> module_package;
     std::vector<Sysctl> sysctls;
     std::vector<Wanted<std::string>> packages;
@@ -108,6 +109,7 @@ struct Profile {
     /// Those to load, then those that need only exist.
     [[nodiscard]] std::vector<Wanted<ModuleName>> modules() const;
     [[nodiscard]] bool suits(const Settings& os_release) const;
+    [[nodiscard]] bool loads(const ModuleName& wanted) const;
     [[nodiscard]] bool masks(std::string_view unit) const;
 };
 

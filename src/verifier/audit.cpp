@@ -23,18 +23,25 @@ bool element_holds(const Json& element, const Cidr& address) {
     return element.is_string() && parse(element) == address;
 }
 
-/// "nodes", "pods" or "[nodes, pods]": by default the two are the same ranges, and the source could be either.
+/// The narrowest word for a source: a network's name, or "[nodes, pods]", since by default those are the same ranges.
+/// A network that is the whole internet says nothing about it.
 std::string network_of(const Json& objects, const Cidr& address) {
-    Strings names;
+    const std::string suffix = address.family() == Family::v4 ? "_v4" : "_v6";
+    Strings cluster;
+    Strings others;
     for (const auto& object : objects) {
-        const auto name = object.contains("set") ? object["set"].value("name", "") : "";
-        if (!contains(Strings{"nodes_v4", "nodes_v6", "pods_v4", "pods_v6"}, name) || !object["set"].contains("elem"))
-            continue;
+        const auto set = object.contains("set") ? object["set"].value("name", "") : "";
+        if (!set.ends_with(suffix) || !object["set"].contains("elem")) continue;
         const auto& elements = object["set"]["elem"];
-        const auto holds = [&](const Json& element) { return element_holds(element, address); };
-        if (std::any_of(elements.begin(), elements.end(), holds)) names.push_back(name.substr(0, name.size() - 3));
+        const auto holds = [&](const Json& element) {
+            return element_holds(element, address) && !element_holds(element, Cidr::everything(address.family()));
+        };
+        if (std::none_of(elements.begin(), elements.end(), holds)) continue;
+        const auto name = set.substr(0, set.size() - suffix.size());
+        (name == "nodes" || name == "pods" ? cluster : others).push_back(name);
     }
-    return names.size() > 1 ? "[" + join(names) + "]" : join(names);
+    if (cluster.empty()) return others.empty() ? "" : others.front();
+    return cluster.size() > 1 ? "[" + join(cluster) + "]" : cluster.front();
 }
 
 }  // namespace
@@ -56,10 +63,13 @@ Audit Audit::of(const Json& objects) {
             const auto source = scalar_text(key.at(0));
             const auto protocol = Protocol::parse(scalar_text(key.at(1)));
             const auto address = Cidr::parse(source);
-            audit.sightings.push_back({source, protocol ? protocol->str() : scalar_text(key.at(1)),
-                                       key.size() > 2 ? std::optional(key[2].get<int>()) : std::nullopt,
-                                       element.value("counter", Json::object()).value("packets", std::uint64_t{0}),
-                                       address ? network_of(objects, *address) : ""});
+            audit.sightings.push_back(
+                {.source = source,
+                 .protocol = protocol ? protocol->str() : scalar_text(key.at(1)),
+                 .port = key.size() > 2 ? std::optional(key[2].get<int>()) : std::nullopt,
+                 .packets = element.value("counter", Json::object()).value("packets", std::uint64_t{0}),
+                 .network = address ? network_of(objects, *address) : "",
+                 .is_public = object["set"].value("name", "").starts_with("unmatched_public_")});
         }
     }
     std::sort(audit.sightings.begin(), audit.sightings.end(), [](const auto& a, const auto& b) {
@@ -68,9 +78,10 @@ Audit Audit::of(const Json& objects) {
     return audit;
 }
 
-Strings Audit::allow_lines() const {
+Strings Audit::allow_lines(bool for_public) const {
     std::map<std::pair<std::string, std::string>, Ports> groups;
     for (const auto& sighting : sightings) {
+        if (sighting.is_public != for_public) continue;
         if (sighting.port == 0) continue;  // nothing listens there, and a profile cannot say it
         auto& ports =
             groups[{sighting.protocol, sighting.network.empty() ? "\"" + sighting.source + "\"" : sighting.network}];
@@ -87,18 +98,28 @@ Strings Audit::allow_lines() const {
 std::string Audit::text() const {
     // All but the lines to paste are comments, so the whole output is a profile.
     std::string text = sightings.empty()
-                           ? "# No unmatched traffic from private sources in the last day.\n"
-                           : fmt::format("# Traffic that matched no rule in the last day:\n# {:>9}  {:<8} {:>5}  {}\n",
-                                         "packets", "protocol", "port", "source");
+                           ? "# No unmatched traffic in the last day.\n"
+                           : fmt::format(
+                                 "# Traffic that matched no rule in the last day (public sources: hour):\n"
+                                 "# {:>9}  {:<8} {:>5}  {}\n",
+                                 "packets", "protocol", "port", "source");
     for (const auto& sighting : sightings) {
-        text += fmt::format("# {:>9}  {:<8} {:>5}  {}\n", sighting.packets, sighting.protocol,
-                            sighting.port ? std::to_string(*sighting.port) : "-", sighting.source);
+        text += fmt::format("# {:>9}  {:<8} {:>5}  {}{}\n", sighting.packets, sighting.protocol,
+                            sighting.port ? std::to_string(*sighting.port) : "-", sighting.source,
+                            sighting.is_public ? " (public)" : "");
     }
     if (full) text += "# The record is full, so some traffic is missing from it.\n";
-    text += fmt::format("# Only counted: {} from public sources, {} of connections that are over.\n",
+    text += fmt::format("# Since the table was loaded: {} from public sources, {} of connections that are over.\n",
                         count_of(public_packets, "packet"), count_of(stray_packets, "packet"));
-    const auto allow = allow_lines();
-    return allow.empty() ? text : text + "firewall:\n  allow:\n    " + join(allow, "\n    ") + "\n";
+    if (const auto allow = allow_lines(false); !allow.empty())
+        text += "firewall:\n  allow:\n    " + join(allow, "\n    ") + "\n";
+    if (const auto allow = allow_lines(true); !allow.empty()) {
+        text +=
+            "# Public sources may be a load balancer's health checks, or port scans. Add only those that you know:\n"
+            "#   " +
+            join_some(allow, 40, "\n#   ") + "\n";
+    }
+    return text;
 }
 
 Json Audit::document() const {
@@ -107,10 +128,11 @@ Json Audit::document() const {
         list.push_back({{"source", sighting.source},
                         {"protocol", sighting.protocol},
                         {"port", sighting.port ? Json(*sighting.port) : Json()},
-                        {"packets", sighting.packets}});
+                        {"packets", sighting.packets},
+                        {"public", sighting.is_public}});
     }
     return {{"schema", schema_version},       {"unmatched", list}, {"public_packets", public_packets},
-            {"stray_packets", stray_packets}, {"full", full},      {"allow", allow_lines()}};
+            {"stray_packets", stray_packets}, {"full", full},      {"allow", allow_lines(false)}};
 }
 
 }  // namespace imagebake::verifier

@@ -13,6 +13,7 @@ struct Audit {
         std::optional<int> port;
         std::uint64_t packets;
         std::string network;  // of the profile's that hold the source; or empty
+        bool is_public;       // a stranger: its address is not private, and in no named network
     };
     std::vector<Sighting> sightings;  // most packets first
     std::uint64_t public_packets = 0;
@@ -21,8 +22,8 @@ struct Audit {
 
     /// Takes nft's listing of our table.
     static Audit of(const Json& objects);
-    /// Entries for a profile's `firewall.allow`.
-    [[nodiscard]] std::vector<std::string> allow_lines() const;
+    /// Entries for a profile's `firewall.allow`: for strangers, or for everybody else.
+    [[nodiscard]] std::vector<std::string> allow_lines(bool for_public) const;
     [[nodiscard]] std::string text() const;
     [[nodiscard]] Json document() const;
 };

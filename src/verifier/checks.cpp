@@ -12,6 +12,7 @@
 #include "verifier/firewall.h"
 #include "verifier/kernel.h"
 #include "verifier/nft.h"
+#include "verifier/old_nft.h"
 
 namespace imagebake::verifier {
 namespace {
@@ -202,6 +203,14 @@ Finding check_firewall_table(Node& node) {
                                (state.overrides.empty() ? "" : "; overrides: " + join(state.overrides))};
 }
 
+Finding check_nft_sets(Node& /*node*/) {
+    const auto fault = [](const KernelSet& set) {
+        return set.describe() + " crashes every nft before 1.1.2, so kube-proxy cannot work in nftables mode";
+    };
+    return judge(texts(sets_that_crash_old_nft(), fault), "no set would crash the nft of a pod",
+                 "declare sets and maps by name and with 'typeof', or delete that table", Outcome::warn);
+}
+
 Finding check_foreign_input_drop(Node& node) {
     Strings faults;
     for (const auto& chain : node.chains()) {
@@ -230,7 +239,7 @@ struct Check {
     Finding (*run)(Node&);
 };
 
-constexpr std::array<Check, 10> node_checks{{
+constexpr std::array<Check, 11> node_checks{{
     {check_name::modules_present, false, check_modules_present},
     {check_name::modules_loaded, false, check_modules_loaded},
     {check_name::conntrack_sysctl, false, check_conntrack_sysctl},
@@ -239,6 +248,7 @@ constexpr std::array<Check, 10> node_checks{{
     {check_name::sysctls, true, [](Node& node) { return check_sysctls(node, false); }},
     {check_name::units_masked, false, check_units_masked},
     {check_name::firewall_table, false, check_firewall_table},
+    {check_name::nft_sets, true, check_nft_sets},
     {check_name::foreign_input_drop, true, check_foreign_input_drop},
     {check_name::next_kernel, true, check_next_kernel},
 }};

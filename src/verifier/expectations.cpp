@@ -7,7 +7,11 @@
 namespace imagebake::verifier {
 
 Expectations Expectations::read(const GuestReader& root) {
-    const auto manifest = parse_json(root.read(GuestPath(layout::manifest), 64 * mib).value_or(""));
+    const auto* const remedy = "restore it, or replace this node with a freshly baked one";
+    const auto text = root.read(GuestPath(layout::manifest), 64 * mib);
+    const auto manifest = parse_json(text.value_or(""));
+    if (text && manifest.is_discarded())
+        throw bad_input(std::string(layout::manifest) + " is damaged: " + why_not_json(*text), remedy);
     Expectations expected;
     try {
         const auto& profile = manifest.at("profile");
@@ -29,8 +33,7 @@ Expectations Expectations::read(const GuestReader& root) {
         if (profile.at("verifier").contains("cilium_settle"))
             expected.cilium_settle = profile.at("verifier").at("cilium_settle").get<int>();
     } catch (const Json::exception&) {
-        throw bad_input(std::string(layout::manifest) + " is missing or damaged",
-                        "restore it, or replace this node with a freshly baked one");
+        throw bad_input(std::string(layout::manifest) + " is missing or damaged", remedy);
     }
     return expected;
 }

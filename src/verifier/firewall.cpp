@@ -8,6 +8,7 @@
 #include "core/layout.h"
 #include "facts/settings.h"
 #include "verifier/nft.h"
+#include "verifier/old_nft.h"
 
 namespace imagebake::verifier {
 namespace {
@@ -40,6 +41,19 @@ private:
     HostFile home_;
 };
 
+std::string list_rules() { return nft({"--stateless", "--numeric-protocol"}, "list table inet imagebake"); }
+
+/// Declares our table's sets anew if they would crash a pod's nft. Throws if that does not help.
+void spare_old_nft() {
+    if (sets_that_crash_old_nft().empty()) return;
+    nft({}, delete_table + declared_by_typeof(list_rules()));
+    for (const auto& set : sets_that_crash_old_nft()) {
+        throw bad_input(set.describe() + " would crash the older nft of kube-proxy and other pods: " +
+                        (set.is_in_rule ? "write one rule for each case, or a named map"
+                                        : "declare it by 'typeof', with expressions on both sides of a map"));
+    }
+}
+
 /// Runs the drop-ins where they can harm nothing, and returns our table as they leave it.
 /// So not even "flush ruleset" in one of them can reach another table of the node.
 std::string merge_drop_ins(const std::vector<GuestPath>& files) {
@@ -52,12 +66,14 @@ std::string merge_drop_ins(const std::vector<GuestPath>& files) {
             if (trim(nft({}, "list tables")) != "table inet imagebake")
                 throw bad_input("it may change only table inet imagebake");
             nft({}, "list chain inet imagebake input\nflush chain inet imagebake verdict");
+            spare_old_nft();
         } catch (const Error& error) {
             const auto& said = error.problems()[0].message;
             throw bad_input(said.starts_with(file.str()) ? said : file.str() + ": " + said);
         }
     }
-    return nft({"--stateless", "--numeric-protocol"}, "list table inet imagebake");
+    // nft lists a set by `type` when it cannot read its own note, so the listing is mended in any case.
+    return declared_by_typeof(list_rules());
 }
 
 void choose_mode(const GuestReader& root, const Expectations& expected, const FirewallState& last,

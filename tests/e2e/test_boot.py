@@ -131,9 +131,15 @@ class TestUbuntu:
             for item in record["unmatched"]
             if item["source"] in ("10.7.0.2", "203.0.113.2") and item["port"]
         }
-        assert seen == {("10.7.0.2", "udp", 7000): 2, ("10.7.0.2", "udp", 7001): 1, ("10.7.0.2", "tcp", 8080): 1}
+        assert seen == {
+            ("10.7.0.2", "udp", 7000): 2,
+            ("10.7.0.2", "udp", 7001): 1,
+            ("10.7.0.2", "tcp", 8080): 1,
+            ("203.0.113.2", "udp", 7002): 1,
+        }
         assert record["public_packets"] == 1
         text = node("imagebake-verify audit")
+        assert '#   - {protocol: udp, ports: [7002], from: "203.0.113.2"}' in text and "7002" not in str(record["allow"])
         # The node's own multicast may add ports to that line.
         [line] = [line for line in yaml.safe_load(text)["firewall"]["allow"] if "7000-7001" in line.get("ports", [])]
         assert (line["protocol"], line["from"]) == ("udp", ["nodes", "pods"])

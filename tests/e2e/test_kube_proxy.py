@@ -1,4 +1,7 @@
-"""Real kube-proxy and ipset on the RHEL stand-in, before and after the bake, and sabotage of the baked node."""
+"""Real kube-proxy and ipset on the RHEL stand-in, before and after the bake, and sabotage of the baked node.
+
+kube-proxy runs beside Debian 12's nft and iptables, as in its container. The node has Debian 13's nft.
+"""
 
 import json
 
@@ -8,22 +11,29 @@ from harness.machine import Machine, assert_clean_boot
 from harness.network import Namespace
 
 API = "https://10.99.0.1:6443"
-OBJECTS = {
-    "api/v1/nodes": {
-        "metadata": {"name": "node"},
-        "status": {"addresses": [{"type": "InternalIP", "address": "10.99.0.2"}]},
-    },
-    "api/v1/namespaces/default/services": {
-        "metadata": {"name": "echo"},
-        "spec": {"type": "NodePort", "ports": [{"port": 80, "nodePort": 30080}]},
-    },
-    "apis/discovery.k8s.io/v1/namespaces/default/endpointslices": {
-        "metadata": {"name": "echo", "labels": {"kubernetes.io/service-name": "echo"}},
+
+
+def service(name, address, node_port, backend):
+    """A Service on port 80 of `address`, and its one endpoint."""
+    spec = {"type": "NodePort", "clusterIP": address, "ports": [{"port": 80, "nodePort": node_port}]}
+    endpoints = {
+        "metadata": {"name": name, "labels": {"kubernetes.io/service-name": name}},
         "addressType": "IPv4",
         "ports": [{"name": "", "port": 8080}],
-        "endpoints": [{"addresses": ["10.244.0.2"], "nodeName": "node"}],
-    },
-}
+        "endpoints": [{"addresses": [backend], "nodeName": "node"}],
+    }
+    return [
+        ("api/v1/namespaces/default/services", {"metadata": {"name": name}, "spec": spec}),
+        ("apis/discovery.k8s.io/v1/namespaces/default/endpointslices", endpoints),
+    ]
+
+
+NODE = {"metadata": {"name": "node"}, "status": {"addresses": [{"type": "InternalIP", "address": "10.99.0.2"}]}}
+OBJECTS = [
+    ("api/v1/nodes", NODE),
+    *service("pod", "10.96.0.80", 30080, "10.244.0.2"),
+    *service("host-network", "10.96.0.81", 30081, "10.99.0.2"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +54,7 @@ def cluster(tmp_path_factory):
     )
     with Namespace() as space:
         space.offer_guest_link()
+        space.sh("ip route add 10.96.0.0/16 via 10.99.0.2")
         space.start(tool("etcd"), "--data-dir", top / "etcd", "--unsafe-no-fsync")
         space.start(
             tool("kube-apiserver"),
@@ -57,7 +68,7 @@ def cluster(tmp_path_factory):
             "--advertise-address=10.99.0.1",
             "--service-cluster-ip-range=10.96.0.0/16",
         )
-        for path, body in OBJECTS.items():
+        for path, body in OBJECTS:
             post = [
                 "curl",
                 "-skf",
@@ -86,7 +97,7 @@ def join(node):
 
 def start_proxy(node, mode):
     node(f"""pkill -KILL kube-proxy || true
-             chroot /mnt /payload/kube-proxy --kubeconfig=/payload/kubeconfig --hostname-override=node -v=2 \
+             chroot /srv /payload/kube-proxy --kubeconfig=/payload/kubeconfig --hostname-override=node -v=2 \
                  --proxy-mode={mode} --cluster-cidr=10.244.0.0/16 >/tmp/proxy.log 2>&1 &""")
 
 
@@ -97,8 +108,8 @@ def wait_for_log(node, text):
         pytest.fail(node("tail -30 /tmp/proxy.log"))
 
 
-def fetch(cluster, port):
-    return cluster("curl", "-s", "--noproxy", "*", "--http0.9", "-m", "5", f"http://10.99.0.2:{port}/", check=False)
+def fetch(cluster, port, address="10.99.0.2"):
+    return cluster("curl", "-s", "--noproxy", "*", "--http0.9", "-m", "5", f"http://{address}:{port}/", check=False)
 
 
 class TestUnbaked:
@@ -158,11 +169,41 @@ class TestBaked:
         assert fetch(cluster, 30080).stdout == ""
         start_proxy(node, mode)
         eventually(lambda: fetch(cluster, 30080).stdout == "hello\n", 150)
+        assert fetch(cluster, 30081).stdout == "host\n"
         assert "not supported" not in node("cat /tmp/proxy.log")
         node("pkill -KILL kube-proxy; systemctl reload imagebake-firewall; systemctl restart imagebake-firewall")
         assert "30080" in node(rules)
         assert fetch(cluster, 30080).stdout == "hello\n"
         assert node.failed_checks() == set()
+
+    def test_ipvs_serves_its_addresses_and_opens_nothing_else_on_them(self, node, cluster):
+        node("nft delete table ip kube-proxy || true; nft delete table ip nat || true")
+        start_proxy(node, "ipvs")
+        eventually(lambda: fetch(cluster, 30080).stdout == "hello\n", 150)
+        # Without kube-proxy's own filter, which would hide a hole in ours.
+        node("pkill -KILL kube-proxy; nft delete table ip filter")
+        answers = [fetch(cluster, 80, "10.96.0.80"), fetch(cluster, 80, "10.96.0.81"), fetch(cluster, 30081)]
+        assert [answer.stdout for answer in answers] == ["hello\n", "host\n", "host\n"]
+        timed_out = 28
+        assert fetch(cluster, 8080, "10.96.0.80").returncode == fetch(cluster, 8080).returncode == timed_out
+
+    def test_no_drop_in_can_crash_kube_proxys_nft_and_another_tables_set_is_named(self, node):
+        old_nft = "chroot /srv nft list ruleset >/dev/null"
+        node("""cat >/etc/imagebake/host.d/a.nft <<END
+                add set inet imagebake office { type ipv4_addr; elements = { 192.0.2.7 }; }
+                add map inet imagebake ports { type inet_service : verdict; elements = { 9100 : accept }; }
+                add rule inet imagebake local ip saddr @office tcp dport vmap @ports\nEND""")
+        eventually(lambda: "vmap @ports" in node("nft list chain inet imagebake local"))
+        node(old_nft)
+        node("echo 'add rule inet imagebake local tcp dport vmap { 1 : accept }' >/etc/imagebake/host.d/b.nft")
+        eventually(lambda: "b.nft: a map inside a rule" in node.verify()["firewall-table"]["detail"])
+        node(old_nft + "; rm /etc/imagebake/host.d/*")
+        eventually(lambda: node.verify()["firewall-table"]["outcome"] == "pass")
+
+        node("nft 'add table ip site; add set ip site banned { type ipv4_addr; }'")
+        crashed, finding = node.attempt(old_nft)[0], node.verify()["nft-sets"]
+        node("nft delete table ip site")
+        assert (crashed, finding["outcome"]) == (139, "warn") and "set banned of table ip site" in finding["detail"]
 
     @pytest.mark.slow
     @pytest.mark.parametrize(

@@ -4,8 +4,9 @@ import json
 import time
 
 import pytest
-from harness.host import eventually, run, standin
-from harness.network import Pair
+from harness import disks
+from harness.host import eventually, run
+from harness.network import Namespace, Pair
 
 TCP, UDP, ICMP, IPIP, ESP = 6, 17, 1, 4, 50
 # Taken from the projects' own documentation, not from the profiles.
@@ -142,22 +143,76 @@ def test_a_full_record_changes_no_verdict(imagebake, choose, pair, mode):
     assert pair.passing(late) == (late if mode == "audit" else {(source, TCP, 10250)})
 
 
+def test_what_debian_13s_nft_loads_upsets_no_program_of_kube_proxys_container(imagebake):
+    ruleset = imagebake("ports", "--with", "cilium,kube-proxy-ipvs,kops,gce,aws", "--nftables").stdout
+    with disks.box("toolbox") as new, disks.box("proxy-box") as old, Namespace() as node:
+        assert "v1.1." in run("chroot", new, "nft", "-v").stdout and "v1.0.6" in run("chroot", old, "nft", "-v").stdout
+        node("chroot", new, "nft", ruleset)
+        node("chroot", old, "nft", "add table ip kube-proxy; add chain ip kube-proxy c; add rule ip kube-proxy c accept")
+        assert "unmatched_v4_ports" in node("chroot", old, "nft", "--json", "list", "ruleset").stdout
+        for program in ("iptables-nft", "ip6tables-nft"):
+            node("chroot", old, program, "-A", "INPUT", "-j", "ACCEPT")
+            assert "-A INPUT -j ACCEPT" in node("chroot", old, f"{program}-save").stdout
+
+
+@pytest.fixture
+def iptables():
+    """A pair of its own, and a way to give its node the rules that another program would."""
+    with disks.box("proxy-box") as box, Pair() as both:
+        both.iptables = lambda line: [both.node("chroot", box, name, *line.split()) for name in ("iptables", "ip6tables")]
+        yield both
+
+
+def test_a_host_port_that_is_translated_to_this_node_passes(imagebake, choose, iptables):
+    iptables.node.load(imagebake(*choose("flannel"), "--nftables").stdout)
+    iptables.iptables("-t nat -A PREROUTING -p tcp --dport 80 -j DNAT --to-destination :8080")
+    iptables.passing(probes("clients", TCP, 80) | probes("stranger", TCP, 8080))
+    assert iptables.node.observed() == probes("clients", TCP, 8080)
+
+
+def test_traffic_for_ciliums_proxy_passes_on_any_port(imagebake, choose, iptables):
+    """The mark and the NOTRACK rule are those of Cilium's pkg/datapath/iptables; its upper half is the proxy's port."""
+    iptables.iptables("-t raw -A PREROUTING -p tcp --dport 80 -j MARK --set-mark 0x3a980200")
+    iptables.iptables("-t raw -A PREROUTING -p tcp --dport 81 -j MARK --set-mark 0xa00")
+    iptables.iptables("-t raw -A PREROUTING -m mark --mark 0x200/0xf00 -j CT --notrack")
+    sent = probes("pods", TCP, 80) | probes("pods", TCP, 81)
+    for component, admitted in (("cilium", probes("pods", TCP, 80)), ("flannel", set())):
+        iptables.node.load(imagebake(*choose(component), "--nftables").stdout)
+        assert iptables.passing(sent) == admitted
+
+
+def test_answers_pass_where_cilium_bypasses_conntrack_and_nothing_else_does(imagebake, choose, iptables):
+    """As install-no-conntrack-iptables-rules does on a node that lies inside the native routing range."""
+    iptables.node.load(imagebake(*choose("cilium,wireguard"), "--nftables").stdout)
+    for chain in ("PREROUTING", "OUTPUT"):
+        iptables.iptables(f"-t raw -A {chain} -j CT --notrack")
+    closed = probes("stranger", TCP, 40000) | probes("stranger", UDP, 8472) | probes("stranger", UDP, 51871)
+    assert iptables.passing(closed | probes("stranger", ICMP, 0)) == set()
+    assert iptables.passing(probes("stranger", UDP, 40000), source_port=53) == probes("stranger", UDP, 40000)
+    iptables.node.sh("nft delete table inet observer")
+    iptables.peer.start("python3", "-m", "http.server", "--directory", "/proc/self/ns", "8000")
+    url = f"http://{Pair.SOURCES['pods'][0]}:8000/"
+    eventually(lambda: iptables.node("curl", "-sf", "--noproxy", "*", "-m", "2", url, check=False).stdout, 20)
+
+
+@pytest.mark.parametrize("components, source", [("kops,gce", "gce_health"), ("gce,kops", "gce_health"), ("kops,aws", "aws_balancers")])
+def test_the_clouds_balancers_reach_the_ports_that_kops_has_them_check(imagebake, choose, pair, components, source):
+    pair.node.load(imagebake(*choose(components), "--nftables").stdout)
+    checked = probes(source, TCP, 3990) | probes(source, TCP, 3988) | probes(source, TCP, 443)
+    assert pair.passing(checked | probes(source, TCP, 4001) | probes("stranger", TCP, 3990)) == checked
+
+
 def test_a_connection_cannot_be_opened_from_bgps_port(imagebake, choose, pair):
     pair.node.load(imagebake(*choose("calico-bgp"), "--nftables").stdout)
     assert pair.passing(probes("nodes", TCP, 8080), source_port=179) == set()
 
 
 @pytest.mark.parametrize("stateless", [True, False], ids=["as-baked", "with-only-the-port-open"])
-def test_bird_keeps_its_session_while_conntrack_is_flushed(imagebake, here, stateless):
+def test_bird_keeps_its_session_while_conntrack_is_flushed(imagebake, stateless):
     ruleset = imagebake("ports", "--with", "calico-bgp", "--firewall", "enforce", "--nftables").stdout
     if not stateless:
         ruleset = "\n".join(line for line in ruleset.splitlines() if "sport { 179 }" not in line) + "\n"
-    toolbox = here / "toolbox"
-    toolbox.mkdir()
-    with Pair() as both:
-        run("mount", "-o", "loop,ro", standin("toolbox"), toolbox)
-        both.callback(run, "umount", "-l", toolbox)
-        run("mount", "-t", "tmpfs", "tmpfs", toolbox / "tmp")
+    with disks.box("toolbox") as toolbox, Pair() as both:
         ends = [(both.node, "10.99.0.2", "10.1.0.5", 65001), (both.peer, "10.1.0.5", "10.99.0.2", 65002)]
         both.node.sh("nft delete table inet observer")
         for space, own, other, number in ends:

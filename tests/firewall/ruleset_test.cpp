@@ -67,4 +67,23 @@ TEST_CASE("a reason stays a comment in nft, and a string in Terraform") {
         CHECK_HAS(render_terraform(firewall, cloud), "xflush ruleset file(/etc/passwd)");
 }
 
+TEST_CASE("a network may include others, and marks are numbers") {
+    Desk desk;
+    const auto ruleset = [&](const std::string& firewall) {
+        return render_ruleset(desk.profile("firewall: " + firewall).firewall);
+    };
+    CHECK_HAS(ruleset("{networks: {admin: [office], office: [192.0.2.0/24, vpn], vpn: [admin]}}"),
+              "ip saddr @vpn_v4 tcp dport { 22 } accept");
+    CHECK_HAS(error_of([&] { return ruleset("{networks: {admin: [anywere]}}"); }), "did you mean 'anywhere'?");
+    CHECK_HAS(ruleset("{marks: [512/0xF00]}"), "meta mark & 0xf00 == 0x200 accept");
+    for (const std::string mark : {"0", "0x200/0xf", "0x1ffffffff", "proxy"})
+        CHECK_HAS(error_of([&] { return ruleset("{marks: [" + mark + "]}"); }), "is not a packet mark");
+}
+
+TEST_CASE("untracked answers are expected on the node's own range of ports") {
+    Desk desk;
+    CHECK_HAS(render_ruleset(desk.profile("sysctls: {net.ipv4.ip_local_port_range: 20000 65000}").firewall),
+              "ct state untracked udp dport { 20000-29999, 32768-65000 } accept");
+}
+
 }  // namespace imagebake

@@ -8,7 +8,7 @@ import stat
 import tempfile
 from pathlib import Path
 
-from .host import run
+from .host import run, standin
 
 
 def disk_info(image):
@@ -44,6 +44,18 @@ def mounted(image, writable=False):
                 run("mount", "-o", options + (",nouuid" if "xfs" in kind else ""), raw, target)
                 stack.callback(run, "umount", target)
         yield top / "root"
+
+
+@contextlib.contextmanager
+def box(name):
+    """A container's root, to chroot into."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
+        run("mount", "-o", "loop,ro", standin(name), directory)
+        try:
+            run("mount", "-t", "tmpfs", "tmpfs", f"{directory}/tmp")
+            yield Path(directory)
+        finally:
+            run("umount", "-l", directory)
 
 
 def variant(image, to, edit):

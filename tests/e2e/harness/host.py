@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[3]
-BUILD = CHECKOUT / "build/default"
+BUILD = Path(os.environ.get("IMAGEBAKE_TEST_BUILD", CHECKOUT / "build/default"))
 TOOLS = Path(os.environ.get("IMAGEBAKE_TEST_TOOLS", "/var/cache/imagebake-tools")) / "bin"
 ACCEL = os.environ.get("IMAGEBAKE_ACCEL", "tcg")
 

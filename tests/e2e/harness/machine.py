@@ -19,7 +19,7 @@ class Machine:
         self._directory = tempfile.TemporaryDirectory(dir="/var/tmp")
         top = Path(self._directory.name)
         self.console = top / "console"
-        disks = [image, *([standin("toolbox")] if toolbox else [])]
+        disks = [image, *([standin("toolbox"), standin("proxy-box")] if toolbox else [])]
         if user_data:
             (top / "user-data").write_text("#cloud-config\n" + json.dumps(user_data))
             (top / "meta-data").write_text("instance-id: test\n")
@@ -139,11 +139,13 @@ class Machine:
         return {name for name, check in self.verify().items() if check["outcome"] in ("fail", "could-not-check")}
 
     def mount_toolbox(self):
-        """Makes `chroot /mnt PROGRAM` run a program as a privileged container would."""
-        self("""mount -o ro -L toolbox /mnt
-                for path in proc sys dev usr/lib/modules; do mount --rbind /$path /mnt/$path; done
-                for path in run tmp; do mount -t tmpfs tmpfs /mnt/$path; done
-                [ ! -e /dev/disk/by-label/payload ] || mount -o ro -L payload /mnt/payload""")
+        """Makes `chroot /mnt PROGRAM` run a program as a privileged container would, and /srv as kube-proxy's."""
+        self("""mount -o ro -L toolbox /mnt; mount -o ro -L proxy-box /srv
+                for box in /mnt /srv; do
+                    for path in proc sys dev usr/lib/modules; do mount --rbind /$path $box/$path; done
+                    for path in run tmp; do mount -t tmpfs tmpfs $box/$path; done
+                    [ ! -e /dev/disk/by-label/payload ] || mount -o ro -L payload $box/payload
+                done""")
 
 
 def assert_clean_boot(machine):
