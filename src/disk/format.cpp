@@ -16,14 +16,16 @@ struct Suffix {
     DiskFormat format;
 };
 // The first suffix of each format is the one that is written.
-constexpr std::array<Suffix, 8> suffixes{{{".qcow2", DiskFormat::qcow2},
-                                          {".qcow", DiskFormat::qcow2},
-                                          {".raw", DiskFormat::raw},
-                                          {".vmdk", DiskFormat::vmdk},
-                                          {".tar.gz", DiskFormat::gce},
-                                          {".tgz", DiskFormat::gce},
-                                          {".raw.xz", DiskFormat::raw_xz},
-                                          {".xz", DiskFormat::raw_xz}}};
+constexpr std::array<Suffix, 10> suffixes{{{".qcow2", DiskFormat::qcow2},
+                                           {".qcow", DiskFormat::qcow2},
+                                           {".raw", DiskFormat::raw},
+                                           {".vmdk", DiskFormat::vmdk},
+                                           {".tar.gz", DiskFormat::gce},
+                                           {".tgz", DiskFormat::gce},
+                                           {".raw.xz", DiskFormat::raw_xz},
+                                           {".tar", DiskFormat::tar},
+                                           {".tar.xz", DiskFormat::tar},
+                                           {".xz", DiskFormat::raw_xz}}};
 
 const Suffix* suffix_of(const fs::path& path) {
     const auto name = lower(path.filename().string());
@@ -34,12 +36,6 @@ const Suffix* suffix_of(const fs::path& path) {
 
 std::string_view slice(std::string_view data, std::uint64_t offset, std::uint64_t size) {
     return offset < data.size() ? data.substr(offset, size) : "";
-}
-
-std::uint64_t big_endian(std::string_view data, std::uint64_t offset, std::size_t size) {
-    std::uint64_t value = 0;
-    for (const char byte : slice(data, offset, size)) value = value << 8U | static_cast<unsigned char>(byte);
-    return value;
 }
 
 DiskLinks qcow2_links(std::string_view head, const std::string& name) {
@@ -67,8 +63,14 @@ DiskLinks qcow2_links(std::string_view head, const std::string& name) {
 
 }  // namespace
 
+std::uint64_t big_endian(std::string_view data, std::uint64_t offset, std::size_t size) {
+    std::uint64_t value = 0;
+    for (const char byte : slice(data, offset, size)) value = value << 8U | static_cast<unsigned char>(byte);
+    return value;
+}
+
 std::string name_of(DiskFormat format) {
-    constexpr std::array<const char*, 5> names{"qcow2", "raw", "vmdk", "gce", "raw.xz"};
+    constexpr std::array<const char*, 6> names{"qcow2", "raw", "vmdk", "gce", "raw.xz", "tar"};
     return names.at(static_cast<std::size_t>(format));
 }
 
@@ -84,6 +86,19 @@ std::optional<DiskFormat> format_by_suffix(const fs::path& path) {
     return suffix == nullptr ? std::nullopt : std::optional(suffix->format);
 }
 
+void require_writable_suffix(const fs::path& output) {
+    const Strings others{".vhd", ".vhdx", ".vpc",  ".vdi", ".qed",  ".hdd",     ".ova", ".ovf",
+                         ".box", ".iso",  ".dmg",  ".wim", ".gz",   ".bz2",     ".zst", ".lz4",
+                         ".zip", ".7z",   ".lzma", ".txz", ".tbz2", ".squashfs"};
+    const auto format = format_by_suffix(output);
+    const bool is_written = format ? format != DiskFormat::raw_xz && format != DiskFormat::tar
+                                   : !contains(others, lower(output.extension().string()));
+    if (is_written) return;
+    throw bad_input("the name " + output.string() +
+                        " promises a format that imagebake does not write: " + output.extension().string(),
+                    "write a .qcow2, .raw, .vmdk or GCE's .tar.gz, and convert or compress that");
+}
+
 DiskFormat format_by_content(std::string_view head, const std::string& name) {
     if (head.empty()) throw bad_input(name + " is empty", "its download or export failed; do that again");
     if (head.starts_with("QFI\xfb")) return DiskFormat::qcow2;
@@ -92,6 +107,7 @@ DiskFormat format_by_content(std::string_view head, const std::string& name) {
                          "7zXZ\0"sv))
         return DiskFormat::raw_xz;
     if (head.starts_with("\x1f\x8b")) return DiskFormat::gce;
+    if (slice(head, 257, 5) == "ustar") return DiskFormat::tar;
     const auto* const convert = "convert it first: qemu-img convert -O qcow2";
     if (slice(head, 0x8001, 5) == "CD001")
         throw bad_input(name + " is an ISO, not the disk of an installed system",
@@ -103,8 +119,7 @@ DiskFormat format_by_content(std::string_view head, const std::string& name) {
     if (head.starts_with("# Disk DescriptorFile")) throw bad_input(name + " is a vmdk made of several files", convert);
     for (const auto& [offset, magic, kind] : {std::tuple{0U, "\x28\xb5\x2f\xfd", "compressed with zstd"},
                                               {0U, "BZh", "compressed with bzip2"},
-                                              {0U, "PK\3\4", "a zip archive"},
-                                              {257U, "ustar", "a tar archive"}}) {
+                                              {0U, "PK\3\4", "a zip archive"}}) {
         if (slice(head, offset, 8).starts_with(magic)) throw bad_input(name + " is " + kind, "unpack it first");
     }
     const auto start = lower(trim(replace_all(head.substr(0, 400), "\xef\xbb\xbf", "")));

@@ -41,11 +41,13 @@ std::string head_of(const fs::path& path, std::size_t size) {
 /// Unpacks the disk, leaving holes where it is zero.
 fs::path unpack(const fs::path& archive, DiskFormat format, const Scratch& scratch) {
     const log::Step step("Unpack " + archive.filename().string());
-    ArchiveReader reader(archive,
-                         format == DiskFormat::gce ? ArchiveReader::Kind::members : ArchiveReader::Kind::stream);
+    const bool has_members = format != DiskFormat::raw_xz;
+    ArchiveReader reader(archive, has_members ? ArchiveReader::Kind::members : ArchiveReader::Kind::stream);
     auto member = reader.next();
-    while (format == DiskFormat::gce && member && GuestPath(member->name) != "/disk.raw"_guest) member = reader.next();
-    if (!member) throw bad_input(archive.string() + " holds no disk.raw", "give an image as GCE exports it");
+    while (has_members && member && GuestPath(member->name) != "/disk.raw"_guest) member = reader.next();
+    if (!member)
+        throw bad_input(archive.string() + " holds no disk.raw",
+                        "give an archive as GCE exports it or Debian publishes it, or unpack the disk");
 
     auto verified = std::async(std::launch::async, verify_gzip, archive);
     auto path = scratch.fresh("disk.raw");
@@ -60,6 +62,9 @@ fs::path unpack(const fs::path& archive, DiskFormat format, const Scratch& scrat
         log::progress(reader.position(), total);
     });
     disk.resize(std::max(length, member->info.size));
+    while (reader.next()) {
+        // xz's checksum comes at the very end.
+    }
     verified.get();
     return path;
 }
@@ -148,14 +153,16 @@ void qemu_img_failed(const std::string& action, const std::string& said) {
 
 DiskFormat identify_input(const fs::path& path, const InputOptions& options) {
     const auto head = head_of(path, format_head_size);
-    return options.format && !head.empty() ? *options.format : format_by_content(head, path);
+    if (options.format && !head.empty()) return *options.format;
+    const auto format = format_by_content(head, path);
+    return format == DiskFormat::raw_xz && is_tar(path) ? DiskFormat::tar : format;
 }
 
 InputDisk open_input(const fs::path& path, const InputOptions& options, const Scratch& scratch) {
     const auto format = identify_input(path, options);
     InputDisk disk{path, format, fs::canonical(path), format};
     disk.stamps[path] = stamp_of(path);
-    if (format == DiskFormat::gce || format == DiskFormat::raw_xz) {
+    if (format == DiskFormat::gce || format == DiskFormat::raw_xz || format == DiskFormat::tar) {
         disk.path = unpack(path, format, scratch);
         // Some vendors compress a qcow2. GCE's disk.raw is raw whatever it looks like.
         const auto inner = format_by_content(head_of(disk.path, format_head_size), path);

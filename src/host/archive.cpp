@@ -59,8 +59,8 @@ std::vector<Extent> data_extents(const HostFile& file) {
 
 }  // namespace
 
-ArchiveReader::ArchiveReader(fs::path path, Kind kind)
-    : path_(std::move(path)), archive_(archive_read_new(), archive_read_free) {
+ArchiveReader::ArchiveReader(fs::path path, Kind kind, std::uint64_t offset)
+    : path_(std::move(path)), file_(path_, O_RDONLY), archive_(archive_read_new(), archive_read_free) {
     // Only filters that are built in: the others run programs.
     for (auto* filter :
          {archive_read_support_filter_gzip, archive_read_support_filter_xz, archive_read_support_filter_bzip2,
@@ -76,7 +76,9 @@ ArchiveReader::ArchiveReader(fs::path path, Kind kind)
         archive_read_support_format_tar(archive_.get());
         archive_read_support_format_zip(archive_.get());
     }
-    if (archive_read_open_filename(archive_.get(), path_.c_str(), mib) != ARCHIVE_OK) fail();
+    if (lseek(file_.fd(), static_cast<off_t>(offset), SEEK_SET) < 0)
+        throw system_failure("cannot read " + path_.string());
+    if (archive_read_open_fd(archive_.get(), file_.fd(), mib) != ARCHIVE_OK) fail();
 }
 
 void ArchiveReader::fail() const {
@@ -116,6 +118,21 @@ std::uint64_t ArchiveReader::read(std::uint64_t limit,
 
 std::uint64_t ArchiveReader::position() const {
     return static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), -1));
+}
+
+bool ArchiveReader::is_compressed() const { return archive_filter_code(archive_.get(), 0) != ARCHIVE_FILTER_NONE; }
+
+std::string ArchiveReader::head(std::size_t count) {
+    std::string data(count, '\0');
+    const auto got = archive_read_data(archive_.get(), data.data(), count);
+    if (got < 0) fail();
+    return data.substr(0, static_cast<std::size_t>(got));
+}
+
+bool is_tar(const fs::path& file) {
+    constexpr std::size_t magic_end = 262;
+    ArchiveReader reader(file, ArchiveReader::Kind::stream);
+    return reader.next() && reader.head(magic_end).ends_with("ustar");
 }
 
 void decompress(const fs::path& from, const fs::path& to, std::uint64_t limit) {

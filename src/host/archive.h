@@ -19,7 +19,8 @@ struct ArchiveMember {
 class ArchiveReader {
 public:
     enum class Kind { members, cpio, stream };
-    ArchiveReader(fs::path path, Kind kind);
+    /// The archive starts at `offset` in the file.
+    ArchiveReader(fs::path path, Kind kind, std::uint64_t offset = 0);
 
     [[nodiscard]] std::optional<ArchiveMember> next();
     /// The current member's data, with the offset of each piece: a sparse member skips its holes.
@@ -28,12 +29,20 @@ public:
     /// How much of the file has been consumed.
     [[nodiscard]] std::uint64_t position() const;
 
+    [[nodiscard]] bool is_compressed() const;
+    /// The start of the current member's data.
+    [[nodiscard]] std::string head(std::size_t count);
+
 private:
     [[noreturn]] void fail() const;
 
     fs::path path_;
+    HostFile file_;
     std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
+
+/// Whether the file is a tar, compressed or not.
+[[nodiscard]] bool is_tar(const fs::path& file);
 
 /// Unpacks gzip, xz, bzip2, zstd or lz4, or copies what is none of them.
 void decompress(const fs::path& from, const fs::path& to, std::uint64_t limit);

@@ -22,8 +22,8 @@ def head_of(image, size):
         return file.read(size)
 
 
-def tar_of_disk():
-    file, member = io.BytesIO(), tarfile.TarInfo("disk.raw")
+def tar_of_disk(name="disk.raw"):
+    file, member = io.BytesIO(), tarfile.TarInfo(name)
     member.size = 1 << 20
     with tarfile.open(fileobj=file, mode="w") as tar:
         tar.addfile(member, io.BytesIO(bytes(member.size)))
@@ -47,7 +47,7 @@ def with_a_flipped_bit(data):
         (lambda: b"\x1f\x8b" + bytes(100), "cannot unpack"),
         (lambda: b'# Disk DescriptorFile\nRW 1 FLAT "/etc/passwd" 0\n', "several files"),
         (lambda: with_a_flipped_bit(gzip.compress(tar_of_disk(), 0)), "incorrect data check"),
-        (lambda: lzma.compress(tar_of_disk()), "a tar archive"),
+        (lambda: lzma.compress(tar_of_disk("disk.img")), "holds no disk.raw"),
         (lambda: bz2.compress(bytes(1 << 20)), "bzip2"),
     ],
     ids="empty html iso cut-compressed cut-qcow2 cut-raw corrupt bad-gzip vmdk-descriptor gzip-crc tar-xz bzip2".split(),
@@ -110,6 +110,17 @@ def test_a_cut_vmdk_or_backing_file_is_not_read_as_zeros(imagebake, here, kind, 
     run("qemu-img", "create", "-f", "qcow2", "-F", kind, "-b", "cut", here / "top")
     os.truncate(here / "cut", 4 << 20)
     message = imagebake.refuses("top" if behind else "cut", status=2)
+    assert "truncated" in message and "appliance" not in message
+
+
+@pytest.mark.parametrize("lost", [600, 20000])
+@pytest.mark.parametrize("options", ["qcow2", "qcow2 -c", "qcow2 -o extended_l2=on", "vmdk", "raw"])
+def test_a_disk_that_lacks_only_its_last_bytes_is_refused(imagebake, here, options, lost):
+    (here / "data").write_bytes(bytes(512) + os.urandom(4 << 20).hex().encode()[512:])
+    run("sfdisk", "--quiet", here / "data", input="label: gpt\n,")
+    run("qemu-img", "convert", "-f", "raw", "-O", *options.split(), here / "data", here / "cut")
+    os.truncate(here / "cut", (here / "cut").stat().st_size - lost)
+    message = imagebake.refuses("cut", status=2)
     assert "truncated" in message and "appliance" not in message
 
 
