@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "facts/settings.h"
+#include "facts/grub_script.h"
 
 namespace imagebake {
 namespace {
@@ -14,6 +14,7 @@ struct BootEntry {
     Strings names;  // every spelling by which GRUB's `default` can choose it
     std::string command_line;
     std::string where;
+    std::string initrd{};
 };
 
 std::size_t variant_mark(const std::string& release) {
@@ -42,6 +43,7 @@ std::vector<BootEntry> bls_entries(const GuestReader& guest) {
             const auto fields = words(line.text);
             const auto value = trim(line.text.substr(fields[0].size()));
             if (fields[0] == "linux") entry.release = release_at(guest, value);
+            if (fields[0] == "initrd") entry.initrd += " " + value;
             if (fields[0] == "title") entry.names.push_back(value);
             if (fields[0] == "options") {
                 entry.command_line += " " + value;
@@ -65,19 +67,16 @@ Strings menu_names(const std::string& line, int number) {
     return names;
 }
 
-struct GrubMenu {
+std::vector<BootEntry> menu_entries(const GuestReader& guest, const std::vector<ConfigLine>& script) {
     std::vector<BootEntry> entries;
-    std::string chosen;  // the last `set default=`
-};
-
-GrubMenu grub_menu(const GuestReader& guest, const GuestPath& file) {
-    GrubMenu menu;
+    std::size_t first_of_menu_entry = 0;
     Strings submenu;
     Strings names;
     int top_number = 0;
     int sub_number = 0;
-    for (const auto& line : config_lines(guest, file)) {
+    for (const auto& line : script) {
         const auto fields = words(line.text);
+        if (fields[0] == "menuentry") first_of_menu_entry = entries.size();
         if (fields[0] == "submenu") {
             submenu = menu_names(line.text, top_number++);
             sub_number = 0;
@@ -94,12 +93,24 @@ GrubMenu grub_menu(const GuestReader& guest, const GuestPath& file) {
             names.clear();
         } else if (fields[0].starts_with("linux") && fields.size() > 1) {
             const auto release = release_at(guest, unquote(fields[1]));
-            if (!release.empty()) menu.entries.push_back({release, names, line.text, line.where});
-        } else if (line.text.starts_with("set default=") && !has(line.text, "next_entry")) {
-            menu.chosen = unquote(line.text.substr(12));
+            if (!release.empty()) entries.push_back({release, names, line.text, line.where});
+        } else if (fields[0].starts_with("initrd") && first_of_menu_entry < entries.size()) {
+            // Ubuntu's entries have two arms, and only the one for a second attempt has an initrd.
+            entries[first_of_menu_entry].initrd += line.text.substr(fields[0].size());
         }
     }
-    return menu;
+    return entries;
+}
+
+/// GRUB's paths start at the top of the filesystem that holds them, which is /boot or the root.
+std::vector<GuestPath> initramfs_files(const GuestReader& guest, const std::string& names) {
+    std::vector<GuestPath> files;
+    for (const auto& word : words(names)) {
+        const GuestPath path(unquote(word.substr(word.find(')') + 1)));
+        const auto under_boot = "/boot"_guest / path.str();
+        files.push_back(path.is_within("/boot"_guest) && !guest.stat(under_boot) ? path : under_boot);
+    }
+    return files;
 }
 
 /// Kernels that need no entry: a plain one in /boot, or a unified image on the ESP. Newest first.
@@ -139,15 +150,16 @@ std::string KernelRelease::fill_in(std::string_view pattern) const {
 
 std::vector<Kernel> find_kernels(const GuestReader& guest) {
     const auto grub = guest.is(FileType::directory, "/boot/grub2"_guest) ? "/boot/grub2"_guest : "/boot/grub"_guest;
-    const auto menu = grub_menu(guest, grub / "grub.cfg");
+    const auto script = config_lines(guest, grub / "grub.cfg");
     auto entries = bls_entries(guest);
-    append(entries, menu.entries);
+    append(entries, menu_entries(guest, script));
     for (const auto& release : loose_kernels(guest)) entries.push_back({release, {}, "", ""});
     if (entries.empty()) return {};
 
-    auto environment = parse_assignments(config_text(guest, grub / "grubenv"));
-    auto chosen = menu.chosen.empty() || has(menu.chosen, "saved_entry") ? environment["saved_entry"] : menu.chosen;
-    if (!environment["next_entry"].empty()) chosen = environment["next_entry"];
+    auto variables = run_grub_script(script, parse_assignments(config_text(guest, grub / "grubenv")));
+    // With no script at hand, it is taken to be the usual one.
+    const auto saved = variables["next_entry"].empty() ? variables["saved_entry"] : variables["next_entry"];
+    const auto chosen = variables.contains("default") ? variables["default"] : saved;
     const auto first = std::find_if(entries.begin(), entries.end(), [&](auto& e) { return contains(e.names, chosen); });
     if (first != entries.end()) std::rotate(entries.begin(), first, first + 1);
 
@@ -155,8 +167,11 @@ std::vector<Kernel> find_kernels(const GuestReader& guest) {
     for (const auto& entry : entries) {
         if (std::any_of(kernels.begin(), kernels.end(), [&](auto& k) { return k.release.str() == entry.release; }))
             continue;
-        const auto command_line = replace_all(entry.command_line, "$kernelopts", environment["kernelopts"]);
-        kernels.push_back({KernelRelease(entry.release), kernels.empty(), command_line, entry.where});
+        kernels.push_back({.release = KernelRelease(entry.release),
+                           .is_default = kernels.empty(),
+                           .command_line = expand_grub_variables(entry.command_line, variables),
+                           .entry = entry.where,
+                           .initramfs = initramfs_files(guest, expand_grub_variables(entry.initrd, variables))});
     }
     std::sort(kernels.begin(), kernels.end(), [](const auto& left, const auto& right) {
         return version_less(right.release.str(), left.release.str());

@@ -29,7 +29,8 @@ struct Kernel {
     KernelRelease release;
     bool is_default = false;
     std::string command_line{};
-    std::string entry{};  // "file:line" of the command line, if a boot entry gives one
+    std::string entry{};                 // "file:line" of the command line, if a boot entry gives one
+    std::vector<GuestPath> initramfs{};  // the files that the entry names, whether they exist or not
 };
 
 /// Every kernel that a BLS entry, grub.cfg, /boot or the ESP offers, newest first. Exactly one is the default.

@@ -93,6 +93,22 @@ std::vector<Settings> parse_deb822(std::string_view text) {
     return paragraphs;
 }
 
+std::optional<std::string> expand_variables(std::string_view text, const VariableLookup& lookup, std::size_t limit) {
+    std::string result;
+    for (auto at = text.find('$'); at != std::string_view::npos; at = text.find('$')) {
+        const bool braced = text.substr(at + 1).starts_with('{');
+        const auto start = at + (braced ? 2 : 1);
+        auto end = start;
+        while (end < text.size() && is_word(text.substr(end, 1), "_")) ++end;
+        const auto value = lookup(std::string(text.substr(start, end - start)));
+        if (braced && text.substr(end).starts_with('}')) ++end;
+        result += value ? std::string(text.substr(0, at)) + *value : std::string(text.substr(0, end));
+        text.remove_prefix(end);
+        if (result.size() > limit) return std::nullopt;
+    }
+    return result.append(text);
+}
+
 std::string value_of(const Settings& settings, const std::string& key) {
     const auto found = settings.find(key);
     return found == settings.end() ? "" : found->second;

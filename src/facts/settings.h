@@ -36,6 +36,11 @@ struct Section {
 /// The paragraphs of a Debian control file, with keys in lower case.
 [[nodiscard]] std::vector<Settings> parse_deb822(std::string_view text);
 
+/// Fills in $name and ${name}; one for which `lookup` has nothing stays. Nothing if the text grows past `limit`.
+using VariableLookup = std::function<std::optional<std::string>(const std::string&)>;
+[[nodiscard]] std::optional<std::string> expand_variables(std::string_view text, const VariableLookup& lookup,
+                                                          std::size_t limit);
+
 [[nodiscard]] std::string value_of(const Settings& settings, const std::string& key);
 
 }  // namespace imagebake

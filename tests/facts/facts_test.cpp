@@ -43,6 +43,41 @@ TEST_CASE("BLS entries and grubenv say which kernel boots") {
     CHECK(with("saved_entry=gone") == "6.12.0-124.el10*, 6.12.0-55.el10");
 }
 
+TEST_CASE("only the branches of grub.cfg that run choose the kernel") {
+    MemoryGuest guest;
+    for (const std::string release : {"6.1", "6.2"}) {
+        guest.file("/boot/vmlinuz-" + release);
+        guest.file(fmt::format("/boot/loader/entries/{}.conf", release),
+                   fmt::format("linux /vmlinuz-{0}\ninitrd /initramfs-{0}.img $extra\noptions ro $options\n", release));
+    }
+    guest.file("/boot/grub2/grub.cfg", R"(
+        if [ "${next_entry}" ] ; then
+            set default="${next_entry}"
+        else
+            set default="${saved_entry}"  # what the tools choose
+        fi
+        function recover {
+            set default=1
+        }
+        if [ -z "$options" ]; then set options="quiet module_blacklist=sctp"; fi
+        if [ -n "${boot_counter}" -a "${boot_success}" = "0" ]; then
+            if [ "${boot_counter}" = "0" -o "${boot_counter}" = "-1" ]; then
+                set default=1
+            fi
+        fi
+        blscfg)");
+    const auto with = [&](const std::string& environment) {
+        guest.file("/boot/grub2/grubenv", "saved_entry=6.2\n" + environment);
+        return kernels_of(guest);
+    };
+    for (const auto* fine : {"", "boot_success=0", "boot_counter=2\nboot_success=0", "boot_counter=0\nboot_success=1"})
+        CHECK(with(fine) == "6.2*, 6.1");
+    for (const auto* older : {"boot_counter=0\nboot_success=0", "boot_counter=-1\nboot_success=0", "next_entry=6.1"})
+        CHECK(with(older) == "6.2, 6.1*");
+    CHECK(trim(find_kernels(guest)[0].command_line) == "ro quiet module_blacklist=sctp");
+    CHECK((find_kernels(guest)[0].initramfs == std::vector{"/boot/initramfs-6.2.img"_guest}));
+}
+
 TEST_CASE("configuration far past real sizes is refused") {
     const auto refusal = [](const std::string& path, std::size_t count, const char* line) {
         MemoryGuest guest;
