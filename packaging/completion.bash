@@ -14,7 +14,7 @@ _imagebake() {
     elif [[ $previous == --profile || $previous == profiles ]]; then
         choices="$("$program" profiles | awk '/^components:/ { exit } /^ / { print $1 }') $(compgen -f -X '!*.y*ml' -- "$word")"
     elif [[ $previous == --* ]]; then
-        choices=$("$program" "$command" --help 2>/dev/null | grep -oE -- "$previous [a-z0-9.]+(\|[a-z0-9.]+)+" | cut -d' ' -f2 | tr '|' ' ')
+        choices=$("$program" "$command" --help 2>/dev/null | grep -oE -- "$previous [a-z0-9.-]+(\|[a-z0-9.-]+)+" | cut -d' ' -f2 | tr '|' ' ')
     fi
     mapfile -t COMPREPLY < <(compgen -P "$prefix" -W "$choices" -- "${word#"$prefix"}")
 }

@@ -4,6 +4,7 @@
 
 #include "bake/hooks.h"
 #include "bake/installer.h"
+#include "bake/portable_initramfs.h"
 #include "check/checks.h"
 #include "core/layout.h"
 #include "host/log.h"
@@ -21,6 +22,16 @@ Strings releases_of(const System& system) {
     return texts(system.kernels, [](const Kernel& kernel) { return kernel.release.str(); });
 }
 
+/// Wanted names that only another package provides. That will do once the sources have been asked for the real one.
+Strings substituted_names(const Profile& profile, const System& system, bool sources_were_asked) {
+    Strings names;
+    for (const auto& [name, why] : profile.packages) {
+        const bool settled = sources_were_asked || (system.manifest && contains(system.manifest->substituted, name));
+        if (settled && !system.has_package(name) && system.provided.contains(name)) names.push_back(name);
+    }
+    return names;
+}
+
 }  // namespace
 
 Baker::Baker(Guest& guest, const Scratch& scratch, const Recipe& recipe, System system)
@@ -29,15 +40,18 @@ Baker::Baker(Guest& guest, const Scratch& scratch, const Recipe& recipe, System 
       recipe_(recipe),
       system_(std::move(system)),
       policy_(LabelPolicy::read(guest, scratch)),
-      device_entries_(entries_naming_devices(guest)) {}
+      device_entries_(entries_naming_devices(guest)),
+      initramfs_(guest, scratch) {}
 
-Plan Baker::plan(const Transaction& expected) {
+Plan Baker::plan(const std::optional<Transaction>& solved) {
     const auto& profile = recipe_.profile;
+    const auto expected = solved.value_or(Transaction());
+    const auto substituted = substituted_names(profile, system_, solved.has_value());
     const auto installed = texts(expected, [](const Offer& offer) { return offer.package.str(); });
     const auto plan_with = [&](const State& state) {
         const auto wishes = make_wishes(profile, state, recipe_.materials);
         return make_plan(profile, recipe_.materials, wishes, observe(guest_, wishes.all, system_.manifest),
-                         system_.manifest, installed);
+                         system_.manifest, installed, substituted);
     };
     const auto before = read_state(guest_, system_, profile);
     auto plan = plan_with(before);
@@ -53,7 +67,7 @@ Plan Baker::plan(const Transaction& expected) {
         plan = plan_with(informed);
         after = read_state(Projection(guest_, plan.steps), system_, profile);
     }
-    const Outlook outlook{profile, system_, before, after, recipe_.scope};
+    const Outlook outlook{profile, system_, before, after, recipe_.scope, substituted, expected};
     plan.requests = outlook.requests();
     auto obstacles = outlook.obstacles();
     if (plan.requests.empty()) append(obstacles, plan.unknown);
@@ -72,13 +86,34 @@ Labels Baker::mislabelled(const Plan& plan) {
     return wrong_labels(guest_, *policy_, present);
 }
 
+void Baker::remember_initramfs() {
+    for (const auto& kernel : system_.kernels) {
+        if (!old_initramfs_.contains(kernel.release)) old_initramfs_[kernel.release] = initramfs_.read(kernel);
+    }
+}
+
+std::set<ModuleName> Baker::drivers_to_keep() const {
+    std::set<ModuleName> drivers;
+    for (const auto& entry : old_initramfs_)
+        drivers.insert(entry.second.disk_drivers.begin(), entry.second.disk_drivers.end());
+    for (const auto& wanted : recipe_.profile.initramfs) drivers.insert(wanted.what);
+    // dracut takes a name that a kernel does not know for an error.
+    for (const auto& entry : system_.module_indexes)
+        std::erase_if(drivers, [&](const ModuleName& driver) { return !entry.second.knows(driver); });
+    return drivers;
+}
+
 void Baker::opaque_step(const std::string& by, const std::function<void()>& work) {
+    remember_initramfs();
     guest_.watch();
+    const auto settings = make_initramfs_portable(guest_, drivers_to_keep());
     work();
+    settings.restore();
     ran_programs_ = true;
     for (const auto& change : guest_.changes()) {
         changes_.push_back({change, by});
         touched_.erase(change.path);
+        initramfs_.forget(change.path);
         if (change.kind != Change::Kind::removed) touched_.emplace(change.path, change.type);
     }
     system_ = read_system(guest_, scratch_);
@@ -90,6 +125,7 @@ void Baker::write(const std::vector<Step>& steps) {
     for (const auto& step : steps) {
         changes_.push_back({step.change(), "plan", step.reason});
         const auto& path = step.subject().path;
+        if (path.is_within("/boot"_guest)) remember_initramfs();
         if (step.after) {
             entries.push_back(*step.after);
             touched_[path] = step.after->type;
@@ -102,6 +138,7 @@ void Baker::write(const std::vector<Step>& steps) {
     }
     guest_.remove(removals);
     guest_.put(entries);
+    for (const auto& step : steps) initramfs_.forget(step.subject().path);
 }
 
 void Baker::label(const std::vector<GuestPath>& owned) {
@@ -166,14 +203,14 @@ Findings Baker::verify() {
     if (std::any_of(changes_.begin(), changes_.end(), concerns_kernels)) system_ = read_system(guest_, scratch_);
 
     const auto state = read_state(guest_, system_, recipe_.profile);
-    auto findings = run_checks({guest_, recipe_.profile, system_, state, recipe_.scope, policy_ ? &*policy_ : nullptr,
-                                touched_, device_entries_});
+    auto findings = run_checks({guest_, recipe_.profile, system_, state, initramfs_, recipe_.scope,
+                                policy_ ? &*policy_ : nullptr, touched_, device_entries_, old_initramfs_});
     std::vector<Problem> problems;
     for (const auto& finding : findings) {
         if (finding.holds()) continue;
+        const auto* const suspect = "a hook or a package's script may have done that; -v shows their output\n";
         problems.push_back({fmt::format("the baked image fails check {}:\n{}", finding.check, finding.detail),
-                            ran_programs_ ? "a hook or a package's script may have done that; -v shows their output"
-                                          : finding.remedy});
+                            trim((ran_programs_ ? suspect : "") + finding.remedy)});
     }
     throw_if_any(problems);
     return findings;

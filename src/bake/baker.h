@@ -2,6 +2,7 @@
 
 #include "bake/labels.h"
 #include "core/finding.h"
+#include "facts/initramfs.h"
 #include "plan/plan.h"
 
 namespace imagebake {
@@ -30,8 +31,8 @@ public:
     [[nodiscard]] const std::vector<BakedChange>& changes() const { return changes_; }
 
     /// Reads the guest and plans from where it stands now. Throws if the profile cannot be met.
-    /// `expected` are packages that have been or will be installed by this bake.
-    [[nodiscard]] Plan plan(const Transaction& expected = {});
+    /// `solved` are packages that have been or will be installed by this bake, once the sources have been asked.
+    [[nodiscard]] Plan plan(const std::optional<Transaction>& solved = std::nullopt);
     /// Files of ours that are there, but with the wrong label.
     [[nodiscard]] Labels mislabelled(const Plan& plan);
     /// Installs, plans again, writes, runs hooks and labels.
@@ -40,6 +41,8 @@ public:
     [[nodiscard]] Findings verify();
 
 private:
+    void remember_initramfs();
+    [[nodiscard]] std::set<ModuleName> drivers_to_keep() const;
     void opaque_step(const std::string& by, const std::function<void()>& work);
     void write(const std::vector<Step>& steps);
     void label(const std::vector<GuestPath>& owned);
@@ -50,6 +53,8 @@ private:
     System system_;
     std::optional<LabelPolicy> policy_;
     Strings device_entries_;
+    InitramfsReader initramfs_;
+    std::map<KernelRelease, Initramfs> old_initramfs_;
     bool ran_programs_ = false;
     std::vector<BakedChange> changes_;
     std::map<GuestPath, FileType> touched_;

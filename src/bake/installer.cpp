@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bake/preserved.h"
 #include "host/log.h"
 
 namespace imagebake {
@@ -40,33 +41,6 @@ std::string deb_script(const Transaction& transaction) {
     }
     return script + "\n" + dpkg + " --configure --pending";
 }
-
-/// Files that are to be as they were once the packages are in.
-class Preserved {
-public:
-    Preserved(Guest& guest, const std::vector<GuestPath>& paths) : guest_(guest) {
-        for (const auto& path : paths) saved_.emplace(guest.resolve_parent(path), read_entry(guest, path, 16 * mib));
-    }
-
-    void restore() const {
-        std::vector<GuestPath> removals;
-        std::vector<Entry> writes;
-        for (const auto& [path, before] : saved_) {
-            if (read_entry(guest_, path, 0) == before) continue;
-            if (before) {
-                writes.push_back(*before);
-            } else {
-                removals.push_back(path);
-            }
-        }
-        guest_.remove(removals);
-        guest_.put(writes);
-    }
-
-private:
-    Guest& guest_;
-    std::map<GuestPath, std::optional<Entry>> saved_;
-};
 
 }  // namespace
 

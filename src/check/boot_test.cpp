@@ -1,6 +1,9 @@
 #include "check/boot_test.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+
+#include <array>
 
 #include "core/layout.h"
 #include "core/process.h"
@@ -13,6 +16,74 @@ namespace {
 
 std::string qemu_for(Arch arch) { return "qemu-system-" + name_of(arch); }
 std::string qemu_path(const fs::path& path) { return replace_all(path.string(), ",", ",,"); }
+
+struct MachineModel {
+    const char* board;
+    const char* emulated_cpu;
+    const char* display;  // clouds' x86 machines have one, and without it a GRUB that uses gfxterm hangs
+};
+// By architecture.
+constexpr std::array<MachineModel, 2> machine_models{{
+    {.board = "q35", .emulated_cpu = "max", .display = "VGA"},
+    {.board = "virt,gic-version=max", .emulated_cpu = "neoverse-n1", .display = nullptr},
+}};
+
+/// Follows the console of one boot after another, until there is a verdict.
+class ConsoleWatch {
+public:
+    ConsoleWatch(BootResult& result, const BootOptions& options) : result_(result), limit_(options.limit) {
+        // Written as it comes, so that it is there however the test ends.
+        if (!options.console_log.empty()) log_.emplace(options.console_log, O_WRONLY | O_CREAT | O_TRUNC);
+    }
+
+    [[nodiscard]] bool is_over() const { return result_.findings || !result_.trouble.empty(); }
+
+    /// Returns with a verdict, or when the machine has asked for the one reboot that is allowed.
+    void follow(Process& qemu, bool kvm) {
+        std::optional<Clock::time_point> root_panic;
+        while (!is_over()) {
+            const bool ended = qemu.poll(std::chrono::milliseconds(200));
+            const auto lines = take_lines(qemu.take_output());
+            const auto& [status, out, err] = qemu.so_far();
+            if (const auto complaint = kvm_complaint(err); kvm && !complaint.empty()) throw KvmFailed{complaint};
+            if (ended && status != 0) throw host_failure("qemu failed: " + last_lines(err, 3));
+            result_.findings = findings_on_console(lines);
+
+            // Ubuntu first tries without its initrd. Where that finds no root, it reboots at once and uses the initrd.
+            if (!result_.rebooted && !root_panic && has(lines, "Unable to mount root fs")) root_panic = Clock::now();
+            if (ended && root_panic) {
+                result_.rebooted = true;
+                return;
+            }
+            if (root_panic ? Clock::now() - *root_panic > std::chrono::seconds(20) : has(lines, "Kernel panic"))
+                result_.trouble = "the kernel panicked";
+            if (ended) result_.trouble = "the machine shut down or rebooted before the verifier reported";
+            if (Clock::now() - start_ > limit_)
+                result_.trouble = fmt::format("the verifier did not report within {} s", limit_.count());
+        }
+    }
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    /// The lines that this piece completes: a serial port delivers a few bytes at a time.
+    std::string take_lines(const std::string& piece) {
+        if (log_) log_->write(piece);
+        for (auto* text : {&result_.console, &unfinished_}) {
+            *text += piece;
+            if (text->size() > 2 * mib) text->erase(0, mib);
+        }
+        auto lines = unfinished_.substr(0, unfinished_.rfind('\n') + 1);
+        unfinished_.erase(0, lines.size());
+        return lines;
+    }
+
+    BootResult& result_;
+    std::chrono::seconds limit_;
+    Clock::time_point start_ = Clock::now();
+    std::optional<HostFile> log_;
+    std::string unfinished_;
+};
 
 }  // namespace
 
@@ -38,70 +109,46 @@ BootTest::BootTest(Arch arch, BootModes modes, BootOptions options) : arch_(arch
                       "if=pflash,format=raw,snapshot=on,file=" + qemu_path(firmware->variables)};
 }
 
-BootResult BootTest::boot(const fs::path& overlay, bool kvm) const {
-    const bool x86 = arch_ == Arch::x86_64;
-    // The serial number tells the verifier to report in full. Without a card, nothing can reach a metadata service.
-    Strings command{qemu_for(arch_),
-                    "-nodefaults",
-                    "-no-user-config",
-                    "-display",
-                    "none",
-                    "-nic",
-                    "none",
-                    "-no-reboot",
-                    "-machine",
-                    x86 ? "q35" : "virt,gic-version=max",
-                    "-accel",
-                    kvm ? "kvm" : "tcg",
-                    "-cpu",
-                    kvm   ? "host"
-                    : x86 ? "max"
-                          : "neoverse-n1",
-                    "-smp",
-                    "2",
-                    "-m",
-                    "2048",
-                    "-serial",
-                    "stdio",
-                    "-smbios",
-                    fmt::format("type=1,serial={}", layout::boot_test_serial),
-                    "-device",
-                    "virtio-rng-pci",
-                    "-drive",
-                    "if=none,id=disk,format=qcow2,cache=unsafe,file=" + qemu_path(overlay),
-                    "-device",
-                    "virtio-blk-pci,drive=disk,bootindex=0"};
+Strings BootTest::qemu_command(const fs::path& overlay, DiskBus bus, bool kvm) const {
+    const auto& model = machine_models.at(static_cast<std::size_t>(arch_));
+    Strings command{qemu_for(arch_), "-nodefaults", "-no-user-config", "-no-reboot"};
+    const auto option = [&](const std::string& name, const std::string& value) { append(command, {name, value}); };
+    option("-machine", model.board);
+    option("-accel", kvm ? "kvm" : "tcg");
+    option("-cpu", kvm ? "host" : model.emulated_cpu);
+    option("-smp", "2");
+    option("-m", "2048");
+    option("-nic", "none");  // so nothing can reach a metadata service
+    option("-display", "none");
+    if (model.display != nullptr) option("-device", model.display);
+    option("-serial", "stdio");
+    option("-smbios", fmt::format("type=1,serial={}", layout::boot_test_serial));  // has the verifier report in full
+    option("-device", "virtio-rng-pci");
+    option("-drive", "if=none,id=disk,format=qcow2,cache=unsafe,file=" + qemu_path(overlay));
+    append(command, qemu_devices(bus));
     append(command, firmware_arguments_);
-    log::debug(join(texts(command, shell_quote), " "));
+    return command;
+}
 
-    BootResult result{!firmware_arguments_.empty()};
-    Process qemu(command);
-    const auto start = std::chrono::steady_clock::now();
-    for (std::size_t seen = 0; !result.findings && result.trouble.empty();) {
-        const bool ended = qemu.poll(std::chrono::milliseconds(200));
-        const auto& [status, out, err] = qemu.so_far();
-        if (const auto complaint = kvm_complaint(err); kvm && !complaint.empty()) throw KvmFailed{complaint};
-        if (ended && status != 0) throw host_failure("qemu failed: " + last_lines(err, 3));
-        // Only whole new lines are searched: a serial port delivers a few bytes at a time.
-        const auto fresh = std::string_view(out).substr(std::min(seen, out.size()));
-        const auto whole = fresh.substr(0, fresh.rfind('\n') + 1);
-        seen = out.size() - fresh.size() + whole.size();
-        result.findings = findings_on_console(whole);
-        if (has(whole, "Kernel panic")) result.trouble = "the kernel panicked";
-        if (ended) result.trouble = "the machine shut down or rebooted before the verifier reported";
-        if (std::chrono::steady_clock::now() - start > options_.limit)
-            result.trouble = fmt::format("the verifier did not report within {} s", options_.limit.count());
+BootResult BootTest::boot(const fs::path& overlay, DiskBus bus, bool kvm) const {
+    const auto command = qemu_command(overlay, bus, kvm);
+    log::debug(join(texts(command, shell_quote), " "));
+    BootResult result{.uefi = !firmware_arguments_.empty(), .bus = bus};
+    ConsoleWatch console(result, options_);
+    while (!console.is_over()) {
+        if (result.rebooted) log::info("the first boot found no root and rebooted, as one without an initrd may");
+        Process qemu(command);
+        console.follow(qemu, kvm);
     }
-    result.console = qemu.so_far().out;
     return result;
 }
 
-BootResult BootTest::run(const fs::path& disk, DiskFormat format, std::uint64_t size, const Scratch& scratch) const {
-    const log::Step step(fmt::format("Boot by {}", firmware_arguments_.empty() ? "BIOS" : "UEFI"));
-    auto result = with_accelerator(arch_ == host_arch ? options_.accelerator : Accelerator::tcg,
-                                   [&](bool kvm) { return boot(make_overlay(disk, format, size, scratch), kvm); });
-    if (!options_.console_log.empty()) write_file(options_.console_log, result.console);
-    return result;
+BootResult BootTest::run(const fs::path& disk, DiskFormat format, std::uint64_t size, DiskBus bus,
+                         const Scratch& scratch) const {
+    const log::Step step(
+        fmt::format("Boot by {} from {}", firmware_arguments_.empty() ? "BIOS" : "UEFI", name_of(bus)));
+    return with_accelerator(arch_ == host_arch ? options_.accelerator : Accelerator::tcg,
+                            [&](bool kvm) { return boot(make_overlay(disk, format, size, scratch), bus, kvm); });
 }
 
 std::optional<Findings> findings_on_console(std::string_view console) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "check/disk_bus.h"
 #include "core/arch.h"
 #include "core/finding.h"
 #include "disk/format.h"
@@ -26,10 +27,13 @@ struct BootOptions {
     FirmwareChoice firmware = FirmwareChoice::automatic;
     std::chrono::seconds limit{600};
     fs::path console_log{};
+    std::optional<DiskBus> bus{};
 };
 
 struct BootResult {
     bool uefi = false;
+    DiskBus bus = DiskBus::virtio_blk;
+    bool rebooted = false;               // once, after a first boot that did not find its root
     std::optional<Findings> findings{};  // nothing if the verifier never spoke
     std::string trouble{};               // then: what happened instead
     std::string console{};
@@ -41,11 +45,12 @@ public:
     BootTest(Arch arch, BootModes modes, BootOptions options);
 
     /// Cold-boots a throwaway overlay through its own boot loader, with no network card, until the verifier reports.
-    [[nodiscard]] BootResult run(const fs::path& disk, DiskFormat format, std::uint64_t size,
+    [[nodiscard]] BootResult run(const fs::path& disk, DiskFormat format, std::uint64_t size, DiskBus bus,
                                  const Scratch& scratch) const;
 
 private:
-    [[nodiscard]] BootResult boot(const fs::path& overlay, bool kvm) const;
+    [[nodiscard]] Strings qemu_command(const fs::path& overlay, DiskBus bus, bool kvm) const;
+    [[nodiscard]] BootResult boot(const fs::path& overlay, DiskBus bus, bool kvm) const;
 
     Arch arch_;
     BootOptions options_;

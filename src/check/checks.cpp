@@ -68,18 +68,13 @@ Strings loading_faults(const Subject& subject, const std::function<bool(const Mo
     return faults;
 }
 
-bool loads(const Profile& profile, const ModuleName& name) {
-    return std::any_of(profile.load.begin(), profile.load.end(),
-                       [&](const auto& module) { return module.what == name; });
-}
-
 Finding check_modules_loaded(const Subject& subject) {
-    return judge(loading_faults(subject, [&](const ModuleName& name) { return loads(subject.profile, name); }),
+    return judge(loading_faults(subject, [&](const ModuleName& name) { return subject.profile.loads(name); }),
                  count_of(subject.profile.load.size(), "module") + " loaded at boot", bake_it);
 }
 
 Finding check_one_module(const Subject& subject, const ModuleName& module, const std::string& fine) {
-    if (!loads(subject.profile, module)) return {Outcome::not_applicable, "the profile does not load " + module.str()};
+    if (!subject.profile.loads(module)) return {Outcome::not_applicable, "the profile does not load " + module.str()};
     return judge(loading_faults(subject, [&](const ModuleName& name) { return name == module; }), fine, bake_it);
 }
 
@@ -146,6 +141,17 @@ Finding check_firewall_table(const Subject& subject) {
             "nft accepts the ruleset; mode " + (mode.empty() ? name_of(firewall.mode()) : mode + ", by override")};
 }
 
+/// Only the node sees its sets as the kernel holds them. Here the baked text tells: earlier versions wrote `type`.
+Finding check_nft_sets(const Subject& subject) {
+    const auto ruleset = subject.guest.read(GuestPath(layout::ruleset));
+    if (!ruleset) return {Outcome::not_applicable, "the image has no host ruleset"};
+    if (!has(*ruleset, "type ipv4_addr")) return {Outcome::pass, "the host ruleset's sets suit the nft of any pod"};
+    return {Outcome::warn,
+            fmt::format("{} declares sets by 'type': once nft 1.1.2 or later has loaded them, kube-proxy's nft crashes",
+                        layout::ruleset),
+            "bake the image again"};
+}
+
 Finding check_foreign_input_drop(const Subject& subject) {
     return judge(texts(subject.state.firewalls, [](const auto& other) { return other.where + ": " + other.evidence; }),
                  "no other firewall is set up", "let the profile mask it, or open the cluster's traffic in it too",
@@ -165,12 +171,20 @@ Finding check_next_kernel(const Subject& subject) {
 }
 
 Finding check_packages(const Subject& subject) {
+    const auto& system = subject.system;
     Strings faults;
-    for (const auto& package : subject.profile.packages) {
-        if (!subject.system.has_package(package.what))
-            faults.push_back(package.what + " is not installed: " + package.why.reason);
+    auto severity = Outcome::warn;
+    for (const auto& [name, why] : subject.profile.packages) {
+        if (system.has_package(name)) continue;
+        if (!system.provided.contains(name)) {
+            faults.push_back(name + " is not installed: " + why.reason);
+            severity = Outcome::fail;
+        } else if (!system.manifest || !contains(system.manifest->substituted, name)) {
+            // Only the repositories know whether there is a real package of that name.
+            faults.push_back(name + " is not installed, and another package merely provides its name: " + why.reason);
+        }
     }
-    return judge(faults, count_of(subject.profile.packages.size(), "package") + " installed", bake_it);
+    return judge(faults, count_of(subject.profile.packages.size(), "package") + " installed", bake_it, severity);
 }
 
 Finding check_verifier(const Subject& subject) {
@@ -246,12 +260,69 @@ Finding check_boot_entries(const Subject& subject) {
         "none names a device", "name the root by UUID or LABEL", fresh.empty() ? Outcome::warn : Outcome::fail);
 }
 
+/// Each driver that a kernel needs to reach its root, and why.
+std::map<ModuleName, std::string> early_drivers(const Subject& subject) {
+    std::map<ModuleName, std::string> drivers;
+    for (const auto& [name, why] : subject.profile.initramfs) drivers.emplace(name, why.reason);
+    const auto root = filesystem_of(subject.guest.filesystems(), GuestPath()).type;
+    drivers.emplace(ModuleName(root.starts_with("ext") ? "ext4" : root), "the root is " + root);
+    return drivers;
+}
+
+Strings initramfs_faults(const Subject& subject, const Kernel& kernel) {
+    const auto fault = [&](const std::string& text) { return "kernel " + kernel.release.str() + ": " + text; };
+    for (const auto& file : kernel.initramfs) {
+        if (!subject.guest.is(FileType::file, file)) return {fault(file.str() + " is missing")};
+    }
+    Strings faults;
+    const auto& index = subject.system.module_indexes.at(kernel.release);
+    for (const auto& [driver, reason] : early_drivers(subject)) {
+        if (!has_early_driver(kernel, index, subject.initramfs, driver))
+            faults.push_back(fault(driver.str() + " is neither built in nor in the initramfs: " + reason));
+    }
+    if (const auto old = subject.old_initramfs.find(kernel.release); old != subject.old_initramfs.end()) {
+        const auto now = subject.initramfs.read(kernel);
+        auto lost = old->second.disk_drivers;
+        std::erase_if(lost, [&](const ModuleName& driver) { return now.modules.contains(driver); });
+        if (!lost.empty())
+            faults.push_back(
+                fault("the initramfs has lost " + join_some(texts(lost, std::mem_fn(&ModuleName::str)), 10)));
+    }
+    return faults;
+}
+
+Finding check_initramfs(const Subject& subject) {
+    Strings faults;
+    Strings doubts;
+    std::size_t count = 0;
+    for (const auto& kernel : subject.system.kernels) {
+        // Without a boot entry it is not known what a kernel boots with.
+        if (kernel.entry.empty() || (subject.scope == KernelScope::default_only && !kernel.is_default)) continue;
+        ++count;
+        const auto found = initramfs_faults(subject, kernel);
+        const auto trouble = found.empty() ? "" : subject.initramfs.read(kernel).trouble;
+        // A kernel may unpack what we cannot, so that counts against a bake only if it could be read before.
+        const auto old = subject.old_initramfs.find(kernel.release);
+        const bool was_readable = old != subject.old_initramfs.end() && old->second.trouble.empty();
+        if (trouble.empty()) append(faults, found);
+        if (!trouble.empty()) (was_readable ? faults : doubts).push_back(trouble);
+    }
+    if (count == 0) return {Outcome::not_applicable, "no boot entry says what a kernel boots with"};
+    if (faults.empty()) {
+        return judge(doubts, "the disk and root filesystem drivers are there for " + count_of(count, "kernel"),
+                     "run 'imagebake boot-test' to see whether it boots", Outcome::warn);
+    }
+    return judge(faults, "",
+                 "rebuild it in a hook, with 'dracut --force --regenerate-all' or 'update-initramfs -u -k all'; or, if "
+                 "your machines need no such driver, name it under drop: {modules: {initramfs: [...]}}");
+}
+
 struct Check {
     std::string_view name;
     Finding (*run)(const Subject&);
 };
 
-constexpr std::array<Check, 15> image_checks{{
+constexpr std::array<Check, 17> image_checks{{
     {check_name::modules_present, check_modules_present},
     {check_name::modules_loaded, check_modules_loaded},
     {check_name::conntrack_sysctl,
@@ -262,6 +333,7 @@ constexpr std::array<Check, 15> image_checks{{
     {check_name::sysctls, [](const Subject& s) { return check_sysctls(s, false); }},
     {check_name::units_masked, check_units_masked},
     {check_name::firewall_table, check_firewall_table},
+    {check_name::nft_sets, check_nft_sets},
     {check_name::foreign_input_drop, check_foreign_input_drop},
     {check_name::next_kernel, check_next_kernel},
     {"packages", check_packages},
@@ -269,6 +341,7 @@ constexpr std::array<Check, 15> image_checks{{
     {"files", check_files},
     {"labels", check_labels},
     {"boot-entries", check_boot_entries},
+    {"initramfs", check_initramfs},
 }};
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/render.h"
+#include "cli/sbom.h"
 #include "cli/session.h"
 #include "core/interrupt.h"
 #include "disk/output.h"
@@ -16,10 +17,9 @@ namespace {
 OutputOptions choose_output(const Options& options) {
     const auto input_format = identify_input(options.image, options.input);
     const auto by_suffix = format_by_suffix(options.output);
-    const auto format = options.format.value_or(
-        by_suffix.value_or(input_format == DiskFormat::raw_xz ? DiskFormat::raw : input_format));
-    if (format == DiskFormat::raw_xz)
-        throw bad_input("imagebake does not write xz", "write a .raw file, and compress that");
+    const bool is_only_read = input_format == DiskFormat::raw_xz || input_format == DiskFormat::tar;
+    const auto format = options.format.value_or(by_suffix.value_or(is_only_read ? DiskFormat::raw : input_format));
+    require_writable_suffix(options.output);
     if (by_suffix && by_suffix != format)
         throw bad_input(fmt::format("the name {} does not fit --format {}", options.output.string(), name_of(format)),
                         "change one of the two");
@@ -129,6 +129,7 @@ ExitStatus run_apply(Options options) {
 
     bake.baker->apply(bake.plan, bake.packages);
     std::vector<Suite> suites{{"imagebake.check", bake.baker->verify()}};
+    const auto bus = boot_test ? session.disk_bus(bake.baker->system()) : DiskBus{};
     const auto size = input.size + options.grow;
     const bool writes = !(options.in_place && bake.changes_nothing() && options.grow == 0 && !options.compress &&
                           input.backing.empty());
@@ -141,7 +142,7 @@ ExitStatus run_apply(Options options) {
         // A tarball cannot be booted, but the overlay holds the same disk.
         const bool from_overlay = !writes || target.format == DiskFormat::gce;
         const auto result = boot_test->run(from_overlay ? session.overlay() : output.file(),
-                                           from_overlay ? DiskFormat::qcow2 : target.format, size, scratch);
+                                           from_overlay ? DiskFormat::qcow2 : target.format, size, bus, scratch);
         suites.push_back({"imagebake.boot", boot_findings(result)});
     }
     if (!options.junit.empty()) write_file(options.junit, junit_xml(suites));
@@ -150,18 +151,21 @@ ExitStatus run_apply(Options options) {
                     trim(findings_text(suites.back().findings)));
 
     Json report;
-    if (reports) {
+    Json written;
+    if (reports || !options.sbom.empty()) {
         const log::Step step("Hash the images");
-        report =
-            report_document(bake, file_json(input.given, input.given_format, input.given),
-                            file_json(target.path, target.format, writes ? output.file() : input.given), modes, suites);
+        written = file_json(target.path, target.format, writes ? output.file() : input.given);
+        if (reports)
+            report =
+                report_document(bake, file_json(input.given, input.given_format, input.given), written, modes, suites);
     }
     stop_if_requested();
     input.require_unchanged();
     if (writes) output.publish();
     if (!options.report.empty()) write_file(options.report, dump(report));
     if (!options.sbom.empty())
-        write_file(options.sbom, dump(sbom_document(bake.baker->system(), target.path.filename())));
+        write_file(options.sbom,
+                   dump(sbom_document(bake.baker->system(), {target.path.filename(), written.at("sha256")})));
     if (!options.write_lock.empty()) write_file(options.write_lock, bake.lock.text());
     print(options.json
               ? dump(report)

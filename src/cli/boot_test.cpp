@@ -7,12 +7,12 @@ namespace imagebake {
 namespace {
 
 /// Looks inside first: an unbaked image would only be found out at the time limit.
-BootTest machine_for(const Options& options, const InputDisk& input, const Scratch& scratch) {
+std::pair<BootTest, DiskBus> machine_for(const Options& options, const InputDisk& input, const Scratch& scratch) {
     Session session(options, input, scratch);
     if (!session.guest().is(FileType::file, GuestPath(layout::verifier)))
         throw unmet("the image is not baked, so no verifier would report", "run 'imagebake apply' first");
-    const auto arch = read_arch(session.guest());
-    return {arch, session.boot_modes(arch), options.boot};
+    const auto system = session.read_system();
+    return {BootTest(system.arch, session.boot_modes(system.arch), options.boot), session.disk_bus(system)};
 }
 
 }  // namespace
@@ -22,7 +22,8 @@ ExitStatus run_boot_test(Options options) {
     options.boot.limit = options.timeout.value_or(options.boot.limit);
     const Scratch scratch;
     const auto input = open_input(options.image, options.input, scratch);
-    const auto result = machine_for(options, input, scratch).run(input.path, input.format, input.size, scratch);
+    const auto [machine, bus] = machine_for(options, input, scratch);
+    const auto result = machine.run(input.path, input.format, input.size, bus, scratch);
     const auto findings = boot_findings(result);
     const auto failed = failed_checks(findings);
 
@@ -31,6 +32,8 @@ ExitStatus run_boot_test(Options options) {
         print(dump({{"schema", schema_version},
                     {"result", failed.empty() ? "pass" : "fail"},
                     {"firmware", result.uefi ? "uefi" : "bios"},
+                    {"disk_bus", name_of(result.bus)},
+                    {"rebooted", result.rebooted},
                     {"failed", failed},
                     {"checks", findings_json(findings)}}));
     } else {

@@ -3,7 +3,9 @@
 #include "check/checks.h"
 #include "cli/commands.h"
 #include "cli/render.h"
+#include "cli/sbom.h"
 #include "cli/session.h"
+#include "host/digest.h"
 
 namespace imagebake {
 namespace {
@@ -13,7 +15,8 @@ Findings judge_image(Guest& guest, const System& system, const Recipe& recipe, b
     const log::Step step("Check");
     const auto state = read_state(guest, system, recipe.profile);
     const auto policy = system.manifest ? LabelPolicy::read(guest, scratch) : std::nullopt;
-    Subject subject{guest, recipe.profile, system, state, recipe.scope, policy ? &*policy : nullptr};
+    InitramfsReader initramfs(guest, scratch);
+    Subject subject{guest, recipe.profile, system, state, initramfs, recipe.scope, policy ? &*policy : nullptr};
     subject.judged_by_manifest = by_manifest;
     if (!by_manifest) subject.wishes = wishes_for_files(recipe.profile, state, recipe.materials.files);
     return run_checks(subject);
@@ -33,7 +36,8 @@ ExitStatus run_check(const Options& options) {
     const auto failed = failed_checks(findings);
 
     if (!options.junit.empty()) write_file(options.junit, junit_xml({{"imagebake.check", findings}}));
-    if (!options.sbom.empty()) write_file(options.sbom, dump(sbom_document(system, options.image.filename())));
+    if (!options.sbom.empty())
+        write_file(options.sbom, dump(sbom_document(system, {options.image.filename(), hash_file(options.image)})));
     if (options.json) {
         print(dump({{"schema", schema_version},
                     {"result", failed.empty() ? "pass" : "fail"},

@@ -96,19 +96,21 @@ Finding examine_cpu(bool kvm) {
 }
 
 /// What only a running appliance can tell.
-Findings examine_appliance() {
+Findings examine_appliance(Accelerator accelerator) {
     const log::Step step("Start the appliance");
     const Scratch scratch;
     const auto disk = scratch.fresh("empty.raw");
     write_file(disk, std::string(mib, '\0'));
-    Appliance appliance(make_overlay(disk, DiskFormat::raw, mib, scratch), scratch, Accelerator::automatic);
+    Appliance appliance(make_overlay(disk, DiskFormat::raw, mib, scratch), scratch, accelerator);
     const auto abilities = words(appliance.helper({"list_abilities"}));
     const auto no_kvm = why_not_kvm();
     Findings findings{{Outcome::pass, "it starts, with kernel " + abilities.at(0), "", "appliance"},
                       {Outcome::pass, "it works", "", "kvm"},
                       {Outcome::pass, "XFS can be mounted and grown", "", "xfs"},
                       examine_cpu(appliance.uses_kvm())};
-    if (!appliance.uses_kvm()) {
+    if (accelerator == Accelerator::tcg) {
+        findings[1] = {Outcome::not_applicable, "it was not tried, since emulation was asked for", "", "kvm"};
+    } else if (!appliance.uses_kvm()) {
         findings[1] = {Outcome::warn, "guests are emulated, which is slower, because " + no_kvm,
                        has(no_kvm, "may not") ? "sudo usermod -aG kvm $USER, and log in again"
                                               : "turn on (nested) virtualisation, or export IMAGEBAKE_ACCEL=tcg",
@@ -136,7 +138,7 @@ ExitStatus run_doctor(const Options& options) {
         findings.back().check = name;
     }
     try {
-        if (failed_checks(findings).empty()) append(findings, examine_appliance());
+        if (failed_checks(findings).empty()) append(findings, examine_appliance(options.accelerator));
     } catch (const Error& error) {
         stop_if_requested();
         findings.push_back(

@@ -84,20 +84,25 @@ public:
         return *this;
     }
 
-    void image() {
-        auto& o = options_;
-        path("IMAGE", o.image, "The disk: qcow2, raw, vmdk, .raw.xz or GCE's .tar.gz");
-        group("Host");
-        choice("--accel", o.accelerator,
+    void accelerator() {
+        choice("--accel", options_.accelerator,
                {{"auto", Accelerator::automatic}, {"kvm", Accelerator::kvm}, {"tcg", Accelerator::tcg}},
                "How to run guests (default: KVM if it works)")
             ->envname("IMAGEBAKE_ACCEL");
+    }
+
+    void image() {
+        auto& o = options_;
+        path("IMAGE", o.image,
+             "The disk: qcow2, raw, vmdk, .raw.xz, or a .tar, .tar.xz or .tar.gz that holds disk.raw");
+        group("Host").accelerator();
         choice("--input-format", o.input.format,
                {{"qcow2", DiskFormat::qcow2},
                 {"raw", DiskFormat::raw},
                 {"vmdk", DiskFormat::vmdk},
                 {"gce", DiskFormat::gce},
-                {"raw.xz", DiskFormat::raw_xz}},
+                {"raw.xz", DiskFormat::raw_xz},
+                {"tar", DiskFormat::tar}},
                "What the image is (default: by its content)");
         flag("--allow-backing", o.input.allow_backing, "Follow backing and data files outside the image's directory");
         time("--timeout", o.timeout, "Give up after this long");
@@ -160,6 +165,12 @@ public:
         choice("--firmware", options_.boot.firmware,
                {{"auto", FirmwareChoice::automatic}, {"uefi", FirmwareChoice::uefi}, {"bios", FirmwareChoice::bios}},
                "How to boot (default: UEFI if the image can)");
+        choice("--disk-bus", options_.boot.bus,
+               {{"auto", std::nullopt},
+                {"nvme", DiskBus::nvme},
+                {"virtio-scsi", DiskBus::virtio_scsi},
+                {"virtio-blk", DiskBus::virtio_blk}},
+               "How to attach the disk (default: as the image's cloud does)");
         path("--console-log", options_.boot.console_log, "Keep the whole console");
     }
 
@@ -236,7 +247,8 @@ void add_other_commands(CLI::App& program, Options& o) {
                   })
         ->needs(audit);
 
-    const Flags doctor(program, o, CommandName::doctor, "doctor", "Say whether this host can bake, and how to mend it");
+    Flags(program, o, CommandName::doctor, "doctor", "Say whether this host can bake, and how to mend it")
+        .accelerator();
 }
 
 /// The nearest valid spelling of the first word that was not understood.

@@ -25,19 +25,6 @@ std::string junit_case(const std::string& suite, const Finding& finding) {
                                          xml_text(split(finding.detail, '\n').front()), body));
 }
 
-std::string purl_part(std::string_view text) { return percent_encode(text, "-._~:"); }
-
-std::string purl(const System& system, const Package& package) {
-    const bool rpm = system.database.format == PackageFormat::rpm;
-    const auto id = lower(value_of(system.os_release, "ID"));
-    const auto epoch = rpm ? cut(package.version, ':') : std::nullopt;  // an RPM's epoch is a qualifier
-    return fmt::format("pkg:{}/{}/{}@{}?arch={}&distro={}{}", rpm ? "rpm" : "deb",
-                       purl_part(id == "rhel" ? "redhat" : id), purl_part(package.name),
-                       purl_part(epoch ? epoch->value : package.version), purl_part(package.arch),
-                       purl_part(id + "-" + value_of(system.os_release, "VERSION_ID")),
-                       epoch ? "&epoch=" + purl_part(epoch->key) : "");
-}
-
 }  // namespace
 
 void print(std::string_view text) {
@@ -137,29 +124,6 @@ std::string junit_xml(const std::vector<Suite>& suites) {
         xml += "  </testsuite>\n";
     }
     return xml + "</testsuites>\n";
-}
-
-Json sbom_document(const System& system, const std::string& image_name) {
-    auto components = Json::array();
-    components.push_back({{"type", "operating-system"},
-                          {"name", value_of(system.os_release, "ID")},
-                          {"version", value_of(system.os_release, "VERSION_ID")}});
-    for (const auto& package : system.packages) {
-        const auto url = purl(system, package);
-        components.push_back({{"type", "library"},
-                              {"bom-ref", url},
-                              {"name", package.name},
-                              {"version", package.version},
-                              {"purl", url}});
-    }
-    Json metadata{{"component", {{"type", "file"}, {"name", image_name}}}};
-    metadata["tools"]["components"].push_back(
-        {{"type", "application"}, {"name", "imagebake"}, {"version", IMAGEBAKE_VERSION}});
-    return {{"bomFormat", "CycloneDX"},
-            {"specVersion", "1.5"},
-            {"version", 1},
-            {"metadata", metadata},
-            {"components", components}};
 }
 
 }  // namespace imagebake

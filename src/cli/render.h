@@ -30,7 +30,4 @@ struct Suite {
 };
 [[nodiscard]] std::string junit_xml(const std::vector<Suite>& suites);
 
-/// CycloneDX 1.5.
-[[nodiscard]] Json sbom_document(const System& system, const std::string& image_name);
-
 }  // namespace imagebake

@@ -69,6 +69,22 @@ BootModes Session::boot_modes(Arch arch) {
     return {has_uefi_loader(*guest_, arch), arch == Arch::x86_64 && guest_->has_boot_code()};
 }
 
+DiskBus Session::disk_bus(const System& system) {
+    if (options_.boot.bus) return *options_.boot.bus;
+    std::vector<ModuleName> cloud_drivers;
+    if (system.manifest) {
+        const auto profile = shipped_profiles().resolve_baked({}, system.manifest->name, system.manifest->profile);
+        for (const auto& driver : profile.initramfs) cloud_drivers.push_back(driver.what);
+    }
+    InitramfsReader initramfs(*guest_, scratch_);
+    return choose_bus(cloud_drivers, [&](const ModuleName& driver) {
+        return std::any_of(system.kernels.begin(), system.kernels.end(), [&](const Kernel& kernel) {
+            return kernel.is_default &&
+                   has_early_driver(kernel, system.module_indexes.at(kernel.release), initramfs, driver);
+        });
+    });
+}
+
 System Session::read_system() {
     const log::Step step("Read the system");
     auto system = imagebake::read_system(*guest_, scratch_);
@@ -145,7 +161,8 @@ Preparation::Preparation(const Options& options, Session& session, const Scratch
         baker->system().arch == host_arch || !plan.requests.empty() || !plan.hooks.empty() || options.packages.lock;
     if (options.command == CommandName::apply && runs_programs) session.require_programs_run(baker->system());
     if (!plan.requests.empty() || options.packages.lock) supply(options, session, scratch);
-    space = space_needed(session.guest().filesystems(), plan.steps, packages);
+    space = space_needed(session.guest().filesystems(), plan.steps, packages,
+                         largest_initramfs(session.guest(), baker->system().kernels));
 }
 
 void Preparation::supply(const Options& options, Session& session, const Scratch& scratch) {
@@ -157,7 +174,7 @@ void Preparation::supply(const Options& options, Session& session, const Scratch
             supplier
                 .emplace(options.packages, recipe.profile, session.guest(), system.database, system.os_release, scratch)
                 .solve(plan.requests);
-        if (!packages.empty()) plan = baker->plan(packages);
+        plan = baker->plan(packages);
     }
     const bool all_here =
         std::none_of(packages.begin(), packages.end(), [](const Offer& offer) { return offer.file.empty(); });

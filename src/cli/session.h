@@ -20,6 +20,8 @@ public:
     [[nodiscard]] Guest& guest() { return *guest_; }
     [[nodiscard]] const fs::path& overlay() const { return overlay_; }
     [[nodiscard]] BootModes boot_modes(Arch arch);
+    /// The bus that was asked for, else the one of the image's cloud.
+    [[nodiscard]] DiskBus disk_bus(const System& system);
     [[nodiscard]] bool uses_kvm() const { return kvm_; }
 
     /// Reads the system, and prepares to run its programs if it is foreign.

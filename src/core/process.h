@@ -31,6 +31,8 @@ public:
     /// Throws if it has not ended within `limit`.
     ProcessResult wait(std::chrono::seconds limit);
     [[nodiscard]] const ProcessResult& so_far() const { return result_; }
+    /// What it has printed on stdout since the last call.
+    [[nodiscard]] std::string take_output() { return std::exchange(result_.out, {}); }
 
 private:
     std::string name_;

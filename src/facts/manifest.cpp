@@ -47,6 +47,7 @@ Manifest Manifest::parse(std::string_view text) {
         for (const auto& item : document.at("hooks")) manifest.hooks.push_back({item.at("name"), item.at("sha256")});
         for (const auto& item : document.at("files")) manifest.files.push_back(parse_manifest_file(item));
         manifest.ruleset_fnv1a = document.at("ruleset_fnv1a");
+        manifest.substituted = document.value("substituted", Strings());
         return manifest;
     } catch (const Json::exception& error) {
         throw damaged_manifest(error.what());
@@ -57,6 +58,7 @@ std::string Manifest::text() const {
     Json document{{"schema", schema_version},       {"name", name},         {"profile", profile},
                   {"ruleset_fnv1a", ruleset_fnv1a}, {"packages", packages}, {"hooks", Json::array()},
                   {"files", Json::array()}};
+    if (!substituted.empty()) document["substituted"] = substituted;
     for (const auto& hook : hooks) document["hooks"].push_back({{"name", hook.name}, {"sha256", hook.sha256}});
     for (const auto& [entry, origin, is_payload] : files) {
         Json item{{"path", entry.path.str()},

@@ -26,6 +26,7 @@ struct Manifest {
     std::vector<Hook> hooks{};
     std::vector<File> files{};
     std::string ruleset_fnv1a{};  // for the verifier, which has no SHA-256
+    Strings substituted{};        // wanted names of which no source had a package, and that another package provides
 
     static Manifest parse(std::string_view text);
     /// The same for the same bake: it holds no time and no path of the host.

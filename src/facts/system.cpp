@@ -30,8 +30,7 @@ std::string System::pretty_name() const {
 }
 
 bool System::has_package(const std::string& spec) const {
-    return provided.contains(spec) ||
-           std::any_of(packages.begin(), packages.end(), [&](const auto& package) { return package.answers_to(spec); });
+    return std::any_of(packages.begin(), packages.end(), [&](const auto& package) { return package.answers_to(spec); });
 }
 
 Settings read_os_release(const GuestReader& guest) {
@@ -70,6 +69,7 @@ System read_system(const GuestReader& guest, const Scratch& scratch) {
     system.database = copy_package_database(guest, system.arch, scratch);
     const Catalogue catalogue(system.database);
     system.packages = catalogue.installed();
+    system.sources = catalogue.sources();
     system.provided = catalogue.provided();
     system.kernels = find_kernels(guest);
     if (system.kernels.size() > 64) throw bad_input("the image has more kernels than the limit of 64");

@@ -15,10 +15,12 @@ struct System {
     std::map<KernelRelease, ModuleIndex> module_indexes;
     PackageDatabase database;
     std::vector<Package> packages;
+    std::map<Package, SourcePackage> sources;
     std::set<std::string> provided;
     std::optional<Manifest> manifest;
 
     [[nodiscard]] std::string pretty_name() const;
+    /// By its own name. Another package that provides the name does not count.
     [[nodiscard]] bool has_package(const std::string& spec) const;
 };
 

@@ -125,7 +125,8 @@ void Appliance::require(bool succeeded, const std::string& action) const {
 
 std::string Appliance::helper(const Strings& call) {
     const auto line = join(texts(call, shell_quote), " ");
-    log::debug("appliance: " + line.substr(0, 200));
+    // A program's environment may hold secrets.
+    log::debug("appliance: " + (call.at(0) == "start_program" ? call[0] : line.substr(0, 200)));
     // The script gets its own text too, so that it can start itself in new namespaces.
     auto script = fmt::format("helper={}; set -- {}; eval \"$helper\"", shell_quote(embedded::appliance_helper), line);
     std::array<char*, 2> arguments{script.data(), nullptr};

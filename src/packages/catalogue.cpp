@@ -96,8 +96,11 @@ class Catalogue::Goal {
 public:
     Goal(const Catalogue& catalogue, const std::vector<PackageRequest>& requests, bool allow_kernel)
         : catalogue_(catalogue), pool_(catalogue.pool_.get()), solver_(solver_create(pool_), solver_free) {
+        // kernel-devel calls itself an installonlypkg(kernel) too, but only what `kernels` finds can boot.
+        for (const auto* mark : {"installonlypkg(kernel)", "installonlypkg(kernel-module)"}) {
+            for (const Id id : select(mark)) coexisting_.insert(id);
+        }
         for (const auto& request : requests) ask_for(request);
-        for (const Id id : select("installonlypkg(kernel-module)")) coexisting_.insert(id);
         for (const Id id : kernels()) {
             coexisting_.insert(id);
             if (!allow_kernel && !is_installed(id)) queue_push2(jobs_.get(), SOLVER_LOCK | SOLVER_SOLVABLE, id);
@@ -121,7 +124,7 @@ public:
         transaction_order(transaction.get(), 0);
         std::vector<Id> chosen(transaction->steps.elements, transaction->steps.elements + transaction->steps.count);
         std::erase_if(chosen, [&](Id id) { return is_installed(id); });
-        Solution solution;
+        Solution solution{.has_substitutes = has_substitutes_};
         for (const Id id : chosen) {
             auto offer = offer_of(id, chosen);
             if (const Id old = transaction_obs_pkg(transaction.get(), id); old != 0 && !offer.coexists)
@@ -145,12 +148,11 @@ private:
 
     [[nodiscard]] std::vector<Id> kernels() const {
         auto ids = select("kernel-uname-r");
-        append(ids, select("installonlypkg(kernel)"));
         if (catalogue_.format_ == PackageFormat::rpm) return ids;
         for (const auto& source : catalogue_.sources_) {
             for (const Id id : members(source.repo)) {
-                if (std::string_view(pool_id2str(pool_, pool_id2solvable(pool_, id)->name)).starts_with("linux-image-"))
-                    ids.push_back(id);
+                const std::string_view name = pool_id2str(pool_, pool_id2solvable(pool_, id)->name);
+                if (name.starts_with("linux-image-") && !has(name, "-dbg")) ids.push_back(id);
             }
         }
         return ids;
@@ -166,23 +168,35 @@ private:
                     pool_queuetowhatprovides(pool_, choice.get()));
     }
 
+    /// Only those of the same build as one of `others`, if there are any.
+    [[nodiscard]] std::vector<Id> preferring_builds(std::vector<Id> ids, const std::vector<Id>& others) const {
+        const auto versions = texts(others, [&](Id id) { return package_of(pool_, id).version; });
+        const auto same_build = [&](Id id) { return contains(versions, package_of(pool_, id).version); };
+        if (std::any_of(ids.begin(), ids.end(), same_build)) std::erase_if(ids, std::not_fn(same_build));
+        return ids;
+    }
+
     void ask_for(const PackageRequest& request) {
-        const auto candidates = select(request.provides.empty() ? request.name : request.provides);
+        auto candidates = select(request.provides.empty() ? request.name : request.provides);
         if (candidates.empty()) {
             problems_.push_back("nothing offers " + request.name);
             return;
         }
+        // Headers and modules are of use only for a kernel that the image has.
+        if (coexisting_.contains(candidates[0])) {
+            auto present = kernels();
+            std::erase_if(present, [&](Id id) { return !is_installed(id); });
+            candidates = preferring_builds(candidates, present);
+        }
+        if (request.provides.empty() && !package_of(pool_, candidates[0]).answers_to(request.name))
+            has_substitutes_ = true;
         install_one_of(candidates, request.reason, 0);
-        auto companions = request.companion.empty() ? std::vector<Id>() : select(request.companion);
+        const auto companions = request.companion.empty() ? std::vector<Id>() : select(request.companion);
         if (companions.empty() ||
             std::any_of(companions.begin(), companions.end(), [&](Id id) { return is_installed(id); }))
             return;
-        const auto same_build = [&](Id id) {
-            return package_of(pool_, id).version == package_of(pool_, candidates[0]).version;
-        };
-        if (std::any_of(companions.begin(), companions.end(), same_build))
-            std::erase_if(companions, std::not_fn(same_build));
-        install_one_of(companions, "so that later kernel updates keep the modules", SOLVER_WEAK);
+        install_one_of(preferring_builds(companions, candidates), "so that later kernel updates keep the modules",
+                       SOLVER_WEAK);
     }
 
     [[nodiscard]] bool needs(Id id, Id other, Id marker) const {
@@ -205,6 +219,9 @@ private:
         offer.download_size = solvable_lookup_num(solvable, SOLVABLE_DOWNLOADSIZE, 0);
         offer.installed_size = solvable_lookup_num(solvable, SOLVABLE_INSTALLSIZE, 0);
         offer.coexists = coexisting_.contains(id);
+        // No index says what a script does. These are the packages whose scripts run dracut or update-initramfs.
+        offer.rebuilds_initramfs =
+            glob_matches("kernel*-modules", offer.package.name) || offer.package.name.starts_with("linux-modules-");
         offer.needs_earlier = std::any_of(chosen.begin(), chosen.end(), [&](Id other) { return needs(id, other, 1); });
         const auto user = std::find_if(chosen.begin(), chosen.end(), [&](Id other) { return needs(other, id, 0); });
         offer.reason = reasons_.contains(id)  ? reasons_.at(id)
@@ -220,34 +237,42 @@ private:
     std::set<Id> coexisting_;
     std::map<Id, std::string> reasons_;
     Strings problems_;
+    bool has_substitutes_ = false;
 };
 
 Catalogue::Catalogue(const PackageDatabase& database) : format_(database.format), pool_(pool_create(), pool_free) {
     auto* pool = pool_.get();
     const bool rpm = format_ == PackageFormat::rpm;
     pool_setdisttype(pool, rpm ? DISTTYPE_RPM : DISTTYPE_DEB);
-    pool_setarchpolicy(
-        pool, (rpm ? fmt::format("{0}:{0}_v2", name_of(database.arch)) : debian_name_of(database.arch)).c_str());
     pool_set_flag(pool, POOL_FLAG_OBSOLETEUSESCOLORS, 0);
-    auto* installed = repo_create(pool, "installed");
-    pool_set_installed(pool, installed);
+    pool_set_installed(pool, repo_create(pool, "installed"));
+    rpm ? read_rpm_packages(database.file) : read_deb_packages(database.file);
 
-    if (rpm) {
-        const std::unique_ptr<void, void* (*)(void*)> state(rpm_state_create(pool, nullptr), rpm_state_free);
-        keys_ = read_rpm_database(database.file, [&](void* header) {
-            repo_add_rpm_handle(installed, rpm_byrpmh(state.get(), static_cast<headerToken_s*>(header)),
-                                REPO_REUSE_REPODATA | REPO_NO_INTERNALIZE);
-        });
-        repo_internalize(installed);
-        return;
+    native_arch_ = rpm ? name_of(database.arch) : debian_name_of(database.arch);
+    for (const auto& package : installed()) {
+        if (package.arch == "x86_64_v2") native_arch_ = package.arch;
     }
+    // Other vendors' x86_64 packages run on such an image too, but its own come first.
+    pool_setarchpolicy(pool, native_arch_ == "x86_64_v2" ? "x86_64_v2:x86_64" : native_arch_.c_str());
+}
+
+void Catalogue::read_rpm_packages(const fs::path& database) {
+    const std::unique_ptr<void, void* (*)(void*)> state(rpm_state_create(pool_.get(), nullptr), rpm_state_free);
+    keys_ = read_rpm_database(database, [&](void* header) {
+        repo_add_rpm_handle(pool_->installed, rpm_byrpmh(state.get(), static_cast<headerToken_s*>(header)),
+                            REPO_REUSE_REPODATA | REPO_NO_INTERNALIZE);
+    });
+    repo_internalize(pool_->installed);
+}
+
+void Catalogue::read_deb_packages(const fs::path& status_file) {
     // dpkg also lists what has been removed, or never finished installing.
     std::string present;
-    for (const auto& paragraph : parse_deb822(read_file(database.file).value_or(""))) {
+    for (const auto& paragraph : parse_deb822(read_file(status_file).value_or(""))) {
         const auto status = words(value_of(paragraph, "status"));
         if (status.size() != 3 || (status[2] != "installed" && !status[2].starts_with("triggers-"))) continue;
         if (status[0] == "hold") held_.push_back(value_of(paragraph, "package"));
-        for (const auto* key : {"Package", "Version", "Architecture", "Multi-Arch", "Provides", "Depends",
+        for (const auto* key : {"Package", "Source", "Version", "Architecture", "Multi-Arch", "Provides", "Depends",
                                 "Pre-Depends", "Conflicts", "Breaks"}) {
             if (paragraph.contains(lower(key)))
                 present += fmt::format("{}: {}\n", key, replace_all(paragraph.at(lower(key)), "\n", " "));
@@ -255,7 +280,7 @@ Catalogue::Catalogue(const PackageDatabase& database) : format_(database.format)
         present += "\n";
     }
     if (!present.empty())
-        repo_add_debpackages(installed, Stream(fmemopen(present.data(), present.size(), "r"), fclose).get(), 0);
+        repo_add_debpackages(pool_->installed, Stream(fmemopen(present.data(), present.size(), "r"), fclose).get(), 0);
 }
 
 std::vector<Package> Catalogue::installed() const {
@@ -274,6 +299,20 @@ std::set<std::string> Catalogue::provided() const {
         }
     }
     return names;
+}
+
+std::map<Package, SourcePackage> Catalogue::sources() const {
+    std::map<Package, SourcePackage> all;
+    for (const Id id : members(pool_->installed)) {
+        const auto package = package_of(pool_.get(), id);
+        // libsolv stores only what differs from the package's own.
+        const auto field = [&](Id key, const std::string& otherwise) -> std::string {
+            const char* text = solvable_lookup_str(pool_id2solvable(pool_.get(), id), key);
+            return text == nullptr ? otherwise : text;
+        };
+        all[package] = {field(SOLVABLE_SOURCENAME, package.name), field(SOLVABLE_SOURCEEVR, package.version)};
+    }
+    return all;
 }
 
 s_Repo* Catalogue::new_source(std::size_t origin, const SourceRules& rules) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 
@@ -20,7 +21,8 @@ struct PackageDatabase {
 struct Solution {
     Transaction install{};
     Strings problems{};
-    bool wants_kernel = false;  // only a new kernel would solve the problems
+    bool wants_kernel = false;     // only a new kernel would solve the problems
+    bool has_substitutes = false;  // a wanted name is met by a package that merely provides it
 };
 
 /// Which packages of a source count, and how much.
@@ -38,6 +40,10 @@ public:
     [[nodiscard]] std::vector<Package> installed() const;
     /// The names that installed packages provide.
     [[nodiscard]] std::set<std::string> provided() const;
+    /// What each installed package was built from.
+    [[nodiscard]] std::map<Package, SourcePackage> sources() const;
+    /// The architecture as the image's own packages spell it. AlmaLinux has x86_64_v2 beside x86_64.
+    [[nodiscard]] const std::string& native_arch() const { return native_arch_; }
     /// Armoured keys from the rpm database.
     [[nodiscard]] const Strings& keys() const { return keys_; }
 
@@ -56,9 +62,12 @@ private:
         std::size_t origin;
     };
 
+    void read_rpm_packages(const fs::path& database);
+    void read_deb_packages(const fs::path& status);
     s_Repo* new_source(std::size_t origin, const SourceRules& rules);
 
     PackageFormat format_;
+    std::string native_arch_;
     std::unique_ptr<s_Pool, void (*)(s_Pool*)> pool_;
     std::vector<Source> sources_;
     Strings keys_;

@@ -44,7 +44,7 @@ void Fetcher::copy(const Address& address, const fs::path& to, std::uint64_t lim
     const auto url = Url::parse(address.url);
     if (!url || url->scheme != "file") {
         if (offline_) throw unmet(address.shown() + ": it is not in the cache, and --offline forbids fetching it");
-        http_.get(address.url, to, limit);
+        http_.get(address.url, to, limit, address.transport);
     } else if (address.from_image) {
         const std::scoped_lock lock(guest_mutex_);
         if (!copy_out(guest_, GuestPath(url->path), to, limit))

@@ -13,6 +13,7 @@ namespace imagebake {
 struct Address {
     std::string url;
     bool from_image = false;
+    Transport transport = Transport::any;
 
     /// For messages and lock files.
     [[nodiscard]] std::string shown() const;

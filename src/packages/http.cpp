@@ -199,8 +199,10 @@ Http::Reply Http::request(const Url& url, const fs::path& to, std::uint64_t limi
 }
 
 // Redirects are followed here, because libcurl would show a client certificate to every host on the way.
-Http::Reply Http::follow(Url url, const fs::path& to, std::uint64_t limit) const {
+Http::Reply Http::follow(Url url, const fs::path& to, std::uint64_t limit, Transport transport) const {
     for (int hop = 0; hop < 8; ++hop) {
+        if (transport == Transport::tls_only && url.scheme != "https")
+            return {.failure = "it leads to " + url.shown() + ", and a key that comes without TLS proves nothing"};
         log::debug("GET " + url.shown());
         auto reply = request(url, to, std::max(limit, 64 * kib));
         if (reply.redirect.empty()) return reply;
@@ -212,11 +214,11 @@ Http::Reply Http::follow(Url url, const fs::path& to, std::uint64_t limit) const
     return {0, "", "its redirects lead nowhere"};
 }
 
-void Http::get(const std::string& url, const fs::path& to, std::uint64_t limit) const {
+void Http::get(const std::string& url, const fs::path& to, std::uint64_t limit, Transport transport) const {
     const auto parsed = Url::parse(url);
     if (!parsed) throw host_failure(shown_url(url) + ": this is not a URL");
     for (int attempt = 1;; ++attempt) {
-        const auto reply = follow(*parsed, to, limit);
+        const auto reply = follow(*parsed, to, limit, transport);
         stop_if_requested();
         if (reply.failure.empty()) return;
         if (!reply.worth_retrying || attempt == 3) throw host_failure(parsed->shown() + ": " + reply.failure);

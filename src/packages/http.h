@@ -33,6 +33,9 @@ struct Url {
 /// Any text that was meant as a URL, fit for a message.
 [[nodiscard]] std::string shown_url(const std::string& text);
 
+/// A checksum or signature guards most files on any way. A key has nothing but TLS.
+enum class Transport { any, tls_only };
+
 /// Downloads over HTTP and HTTPS. This is the libcurl adapter. `get` may be called from several threads.
 class Http {
 public:
@@ -41,7 +44,7 @@ public:
     /// Lets the host of a URL that the user gave have the credentials in it, and those of the environment.
     void trust(const std::string& url);
     /// Tries a few times. Throws with the reason, which never holds a secret.
-    void get(const std::string& url, const fs::path& to, std::uint64_t limit) const;
+    void get(const std::string& url, const fs::path& to, std::uint64_t limit, Transport transport) const;
     [[nodiscard]] std::uint64_t received() const { return received_; }
 
 private:
@@ -52,7 +55,7 @@ private:
         bool worth_retrying = false;
     };
     [[nodiscard]] Reply request(const Url& url, const fs::path& to, std::uint64_t limit) const;
-    [[nodiscard]] Reply follow(Url url, const fs::path& to, std::uint64_t limit) const;
+    [[nodiscard]] Reply follow(Url url, const fs::path& to, std::uint64_t limit, Transport transport) const;
 
     std::map<std::string, std::string> trusted_origins_;  // and their own credentials
     std::set<std::string> trusted_hosts_;

@@ -7,6 +7,7 @@
 #include "core/interrupt.h"
 #include "host/digest.h"
 #include "host/log.h"
+#include "packages/apt_release.h"
 #include "packages/openpgp.h"
 
 namespace imagebake {
@@ -61,7 +62,7 @@ struct MirrorReader {
         return {{}, {fetcher.file({at(primary->location)}, primary->checksum, list_limit)}};
     }
 
-    [[nodiscard]] Settings read_release(const std::string& directory) const {
+    [[nodiscard]] AptRelease read_release(const std::string& directory) const {
         std::optional<Error> failure;
         std::optional<std::string> text;
         if (const auto inline_signed = attempt(failure, [&] { return fetcher.text(at(directory + "InRelease")); })) {
@@ -76,58 +77,39 @@ struct MirrorReader {
             text = verified(directory + "Release", *signature, text);
         }
         if (!text) throw Error(failure.value());
-        const auto paragraphs = parse_deb822(*text);
-        auto release = paragraphs.empty() ? Settings() : paragraphs[0];
-        std::tm until{};
-        if (repository.checks_expiry &&
-            strptime(release["valid-until"].c_str(), "%a, %d %b %Y %H:%M:%S", &until) != nullptr &&
-            timegm(&until) < time(nullptr)) {
-            throw unmet(
-                fmt::format("{}: it expired on {}", at(directory + "InRelease").shown(), release["valid-until"]));
-        }
+        AptRelease release(*text);
+        if (const auto why = release.why_not_current(time(nullptr)); repository.checks_expiry && !why.empty())
+            throw unmet(at(directory + "InRelease").shown() + ": " + why);
         return release;
     }
 
-    [[nodiscard]] std::optional<fs::path> read_list(const Settings& release, const std::string& directory,
-                                                    const std::string& name) const {
-        std::map<std::string, std::string> hashes;
-        for (const auto& line : lines(value_of(release, "sha256"))) {
-            if (const auto fields = words(line); fields.size() == 3) hashes[fields[2]] = fields[0];
-        }
+    [[nodiscard]] std::optional<fs::path> read_list(const AptList& list, const std::string& directory) const {
         std::optional<Error> failure;
-        for (const auto* suffix : {".xz", ".zst", ".gz", ".bz2", ".lzma", ".lz4", ""}) {
-            const auto listed = hashes.find(name + suffix);
-            if (listed == hashes.end()) continue;
-            std::vector addresses{at(directory + listed->first)};
-            // By hash, a mirror in the middle of an update still has the right file.
-            if (value_of(release, "acquire-by-hash") == "yes") {
-                addresses.push_back(at(fmt::format("{}{}by-hash/SHA256/{}", directory,
-                                                   name.substr(0, name.rfind('/') + 1), listed->second)));
-            }
-            if (auto file = attempt(failure, [&] {
-                    return fetcher.file(addresses, {"sha256", listed->second}, list_limit);
-                }))
+        for (const auto& form : list.forms) {
+            std::vector<Address> addresses;
+            for (const auto& path : form.paths) addresses.push_back(at(directory + path));
+            if (auto file = attempt(failure, [&] { return fetcher.file(addresses, form.checksum, list_limit); }))
                 return file;
         }
-        if (failure) throw Error(*failure);
+        if (!list.is_optional) throw Error(failure.value());
+        log::debug("going on without " + failure.value().problems()[0].message);
         return std::nullopt;
     }
 
     [[nodiscard]] Indexes read_suite(const std::string& suite, Arch arch) const {
         const bool flat = suite.ends_with('/');
-        const auto directory = flat ? (suite == "/" ? "" : suite) : "dists/" + suite + "/";
+        auto directory = flat ? suite : "dists/" + suite + "/";
+        if (directory == "/") directory.clear();
         const auto release = read_release(directory);
-        Indexes indexes{{}, {}, value_of(release, "notautomatic") == "yes"};
-        Strings names = flat ? Strings{"Packages"} : Strings();
-        for (const auto& component : repository.components.empty() && !flat ? Strings{"main"} : repository.components) {
-            names.push_back(fmt::format("{}/binary-{}/Packages", component, debian_name_of(arch)));
-            if (!release.contains("no-support-for-architecture-all"))
-                names.push_back(component + "/binary-all/Packages");
+        auto components = flat ? Strings() : repository.components;
+        if (!flat && components.empty()) components = {"main"};
+
+        Indexes indexes{.mirrors = {}, .lists = {}, .last_resort = release.is_last_resort()};
+        for (const auto& list : release.lists(components, arch)) {
+            if (const auto file = read_list(list, directory)) indexes.lists.push_back(*file);
         }
-        for (const auto& name : names) {
-            if (const auto list = read_list(release, directory, name)) indexes.lists.push_back(*list);
-        }
-        if (indexes.lists.empty())
+        // A suite may well be empty, as a new release's security suite is.
+        if (indexes.lists.empty() && !release.supports(debian_name_of(arch)))
             throw unmet(fmt::format("{}: it lists no packages for {}", at(directory).shown(), debian_name_of(arch)));
         return indexes;
     }
@@ -161,6 +143,8 @@ Indexes fetch_indexes(const Repository& repository, const PackageDatabase& image
     } catch (const Error& error) {
         note(error);
     }
+    // AlmaLinux's lists leave $basearch for the client to fill in.
+    for (auto& url : listed.urls) url = expand_dnf_variables(url, repository.variables);
     append(listed.urls, repository.urls);
     std::vector<Address> mirrors;
     for (const auto& url : listed.urls) {

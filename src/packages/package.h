@@ -25,6 +25,12 @@ struct Package {
     auto operator<=>(const Package&) const = default;
 };
 
+/// What a package was built from. Advisories name this.
+struct SourcePackage {
+    std::string name;
+    std::string version;
+};
+
 /// Something that the image lacks.
 struct PackageRequest {
     std::string name;
@@ -49,6 +55,7 @@ struct Offer {
     std::optional<Package> replaces{};
     bool coexists = false;       // with other versions of itself, as kernel modules do
     bool needs_earlier = false;  // it pre-depends on another package of the transaction
+    bool rebuilds_initramfs = false;
     std::string reason{};
     std::string source{};  // for people and lock files: a URL without credentials, or a file's name
     fs::path file{};       // once it has been fetched

@@ -30,6 +30,7 @@ public:
         for (const auto* list : {&repository.keys, &repository.components, &repository.rules.exclude}) {
             for (const auto& text : *list) spend(text.size() + 32);  // a string costs that even when empty
         }
+        for (const auto& [name, value] : repository.variables) spend(name.size() + value.size() + 64);
         all.enabled.push_back(std::move(repository));
     }
 
@@ -45,9 +46,10 @@ private:
 Strings list_of(const std::string& value) { return words(value, " ,\t\n"); }
 
 Repository dnf_repository(SourceReader& reader, const Section& section, const Section& main) {
-    const auto get = [&](std::string_view key) { return reader.all.expand(section.get(key)); };
+    const auto get = [&](std::string_view key) { return expand_dnf_variables(section.get(key), reader.all.variables); };
     Repository repository{section.name, true, list_of(get("baseurl")),
                           get("metalink").empty() ? get("mirrorlist") : get("metalink")};
+    if (!repository.mirror_list.empty()) repository.variables = reader.all.variables;
     repository.signed_metadata = is_on(section.get("repo_gpgcheck", main.get("repo_gpgcheck")));
     // For dnf the lowest number wins, and 99 is the default.
     repository.rules.priority =
@@ -57,7 +59,7 @@ Repository dnf_repository(SourceReader& reader, const Section& section, const Se
         append(repository.rules.include, list_of(from->get("includepkgs")));
     }
     for (const auto& key : list_of(get("gpgkey"))) {
-        if (key.starts_with("file:")) {
+        if (lower(key).starts_with("file:")) {
             append(repository.keys, reader.keys_in(GuestPath(key.substr(5))));
         } else {
             repository.key_urls.push_back(key);
@@ -69,13 +71,16 @@ Repository dnf_repository(SourceReader& reader, const Section& section, const Se
 /// Turns "deb [option=value] URI SUITE COMPONENT..." into the fields of the newer format.
 Settings apt_line_fields(std::string line) {
     line = line.substr(0, line.find('#'));
+    const Settings newer_names{
+        {"arch", "architectures"}, {"arch+", "architectures-add"}, {"arch-", "architectures-remove"}};
     Settings fields;
     const auto open = line.find(" [");
     const auto close = line.find(']');
     if (open != std::string::npos && close != std::string::npos && open < close) {
         for (const auto& option : words(line.substr(open + 2, close - open - 2))) {
-            if (const auto halves = cut(option, '='))
-                fields[halves->key == "arch" ? "architectures" : halves->key] = halves->value;
+            const auto halves = cut(option, '=').value_or(Halves{});
+            const auto renamed = value_of(newer_names, halves.key);
+            fields[renamed.empty() ? halves.key : renamed] = halves.value;
         }
         line.erase(open, close - open + 1);
     }
@@ -88,11 +93,35 @@ Settings apt_line_fields(std::string line) {
     return fields;
 }
 
-void add_apt_source(SourceReader& reader, const Settings& fields, Arch arch) {
-    const auto get = [&](const char* key) { return value_of(fields, key); };
-    const auto architectures = list_of(get("architectures"));
+bool is_for(const Settings& fields, Arch arch) {
+    const auto names = [&](const char* key) { return contains(list_of(value_of(fields, key)), debian_name_of(arch)); };
+    if (names("architectures-remove")) return false;
+    return value_of(fields, "architectures").empty() || names("architectures") || names("architectures-add");
+}
+
+/// Whether apt.conf leaves Acquire::Check-Valid-Until on. Images that are built from a snapshot turn it off.
+bool checks_expiry_by_default(const GuestReader& guest) {
+    auto files = guest.list("/etc/apt/apt.conf.d"_guest);
+    std::erase_if(files,
+                  [](const GuestPath& file) { return has(file.name(), ".") && !file.name().ends_with(".conf"); });
+    files.push_back("/etc/apt/apt.conf"_guest);
+    bool checks = true;
+    for (const auto& file : files) {
+        for (const auto& line : config_lines(guest, file)) {
+            const auto fields = words(lower(line.text), " \t\";");
+            if (fields.size() >= 2 && fields[0] == "acquire::check-valid-until") checks = is_on(fields[1]);
+        }
+    }
+    return checks;
+}
+
+void add_apt_source(SourceReader& reader, const Settings& fields, Arch arch, bool checks_expiry) {
+    const auto get = [&](const char* key) {
+        return replace_all(value_of(fields, key), "$(ARCH)", debian_name_of(arch));
+    };
     if (!contains(words(get("types")), "deb") || (!get("enabled").empty() && !is_on(get("enabled")))) return;
-    if (!architectures.empty() && !contains(architectures, debian_name_of(arch))) return;
+    if (!is_for(fields, arch)) return;
+    if (!get("check-valid-until").empty()) checks_expiry = is_on(get("check-valid-until"));
 
     auto keys = split_keys(get("signed-by"));
     bool names_keys = !keys.empty();
@@ -104,16 +133,15 @@ void add_apt_source(SourceReader& reader, const Settings& fields, Arch arch) {
     for (const auto& uri : words(get("uris"))) {
         for (const auto& suite : words(get("suites"))) {
             const bool is_list = uri.starts_with("mirror+");
-            reader.enable({suite,
-                           true,
-                           is_list ? Strings() : Strings{uri},
-                           is_list ? uri.substr(7) : "",
-                           replace_all(suite, "$(ARCH)", debian_name_of(arch)),
-                           words(get("components")),
-                           names_keys ? keys : reader.all.keys,
-                           {},
-                           true,
-                           get("check-valid-until").empty() || is_on(get("check-valid-until"))});
+            reader.enable({.name = suite,
+                           .from_image = true,
+                           .urls = is_list ? Strings() : Strings{uri},
+                           .mirror_list = is_list ? uri.substr(7) : "",
+                           .suite = suite,
+                           .components = words(get("components")),
+                           .keys = names_keys ? keys : reader.all.keys,
+                           .signed_metadata = true,
+                           .checks_expiry = checks_expiry});
         }
     }
 }
@@ -133,30 +161,22 @@ Strings element_texts(std::string_view xml, std::string_view opening) {
 
 }  // namespace
 
-std::string ImageRepositories::expand(std::string_view text) const {
-    std::string result;
-    for (auto at = text.find('$'); at != std::string_view::npos; at = text.find('$')) {
-        const bool braced = text.substr(at + 1).starts_with('{');
-        const auto start = at + (braced ? 2 : 1);
-        auto end = start;
-        while (end < text.size() && is_word(text.substr(end, 1), "_")) ++end;
-        const auto value = variables.find(std::string(text.substr(start, end - start)));
-        if (braced && text.substr(end).starts_with('}')) ++end;
-        result += value == variables.end() ? std::string(text.substr(0, end))
-                                           : std::string(text.substr(0, at)) + value->second;
-        text.remove_prefix(end);
-        if (result.size() > 64 * kib) throw sources_too_large("64 KiB for one setting");
-    }
-    return result.append(text);
+std::string expand_dnf_variables(std::string_view text, const Settings& variables) {
+    const auto lookup = [&](const std::string& name) {
+        return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
+    };
+    const auto expanded = expand_variables(text, lookup, 64 * kib);
+    if (!expanded) throw sources_too_large("64 KiB for one setting");
+    return *expanded;
 }
 
-ImageRepositories read_dnf_repositories(const GuestReader& guest, const Settings& os_release, Arch arch) {
+ImageRepositories read_dnf_repositories(const GuestReader& guest, const Settings& os_release, const std::string& arch) {
     SourceReader reader(guest);
     auto& all = reader.all;
     const auto version = value_of(os_release, "VERSION_ID");
     const auto major = split(version, '.').front();
-    all.variables = {{"arch", name_of(arch)},
-                     {"basearch", name_of(arch)},
+    all.variables = {{"arch", arch},
+                     {"basearch", arch},
                      {"releasever", major},
                      {"releasever_major", major},
                      {"releasever_minor", cut(version, '.').value_or(Halves{}).value},
@@ -189,13 +209,16 @@ ImageRepositories read_apt_sources(const GuestReader& guest, Arch arch) {
         for (const auto& file : guest.list("/etc/apt/trusted.gpg.d"_guest, suffix))
             append(all.keys, reader.keys_in(file));
     }
+    const bool checks_expiry = checks_expiry_by_default(guest);
     auto lists = guest.list("/etc/apt/sources.list.d"_guest, ".list");
     lists.insert(lists.begin(), "/etc/apt/sources.list"_guest);
     for (const auto& file : lists) {
-        for (const auto& line : config_lines(guest, file)) add_apt_source(reader, apt_line_fields(line.text), arch);
+        for (const auto& line : config_lines(guest, file))
+            add_apt_source(reader, apt_line_fields(line.text), arch, checks_expiry);
     }
     for (const auto& file : guest.list("/etc/apt/sources.list.d"_guest, ".sources")) {
-        for (const auto& fields : parse_deb822(config_text(guest, file))) add_apt_source(reader, fields, arch);
+        for (const auto& fields : parse_deb822(config_text(guest, file)))
+            add_apt_source(reader, fields, arch, checks_expiry);
     }
     return all;
 }

@@ -19,6 +19,7 @@ struct Repository {
     bool signed_metadata = false;
     bool checks_expiry = true;
     SourceRules rules{};
+    Settings variables{};  // dnf's, for the URLs that a mirror list gives
 };
 
 /// What the image's package manager is set up with.
@@ -26,12 +27,14 @@ struct ImageRepositories {
     std::vector<Repository> enabled;
     Strings keys;        // those that are trusted for any source
     Settings variables;  // dnf's
-
-    /// Fills in $name and ${name}.
-    [[nodiscard]] std::string expand(std::string_view text) const;
 };
 
-[[nodiscard]] ImageRepositories read_dnf_repositories(const GuestReader& guest, const Settings& os_release, Arch arch);
+/// Fills in $name and ${name}.
+[[nodiscard]] std::string expand_dnf_variables(std::string_view text, const Settings& variables);
+
+/// `arch` is rpm's name for the image's architecture.
+[[nodiscard]] ImageRepositories read_dnf_repositories(const GuestReader& guest, const Settings& os_release,
+                                                      const std::string& arch);
 [[nodiscard]] ImageRepositories read_apt_sources(const GuestReader& guest, Arch arch);
 
 /// The base URLs in a mirror list or metalink, and the SHA-256 sums that a metalink allows for repomd.xml.

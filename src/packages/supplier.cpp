@@ -42,6 +42,14 @@ RepositorySpec spec_of_flag(const std::string& flag) {
     return spec;
 }
 
+std::set<std::string> companions_of(const std::vector<PackageRequest>& requests) {
+    std::set<std::string> names;
+    for (const auto& request : requests) {
+        if (!request.companion.empty()) names.insert(shell_quote(request.companion));
+    }
+    return names;
+}
+
 }  // namespace
 
 Supplier::Supplier(const PackageOptions& options, const Profile& profile, const GuestReader& guest,
@@ -52,13 +60,17 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
       scratch_(scratch),
       catalogue_(database),
       fetcher_(guest, scratch, options.offline) {
-    const auto image = database.format == PackageFormat::rpm ? read_dnf_repositories(guest, os_release, database.arch)
-                                                             : read_apt_sources(guest, database.arch);
+    const auto image = database.format == PackageFormat::rpm
+                           ? read_dnf_repositories(guest, os_release, catalogue_.native_arch())
+                           : read_apt_sources(guest, database.arch);
     keys_ = image.keys;
     for (const auto& key : catalogue_.keys()) append(keys_, split_keys(key));
     // A mirror of the image's own archive, given with --repo, is signed by the keys that the image names for that
     // archive.
-    for (const auto& repository : image.enabled) append(keys_, repository.keys);
+    for (const auto& repository : image.enabled) {
+        append(keys_, repository.keys);
+        key_urls_.insert(repository.key_urls.begin(), repository.key_urls.end());
+    }
     const auto image_keys = keys_;
 
     auto specs = profile.repositories;
@@ -67,7 +79,7 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
         if (!spec.only_on.empty() && spec.only_on != value_of(os_release, "ID")) continue;
         // Only shipped entries are in a manifest, and a manifest is the image's word, not the user's.
         const bool is_users = spec.why.is_users();
-        const auto url = image.expand(spec.url);
+        const auto url = expand_dnf_variables(spec.url, image.variables);
         Repository repository{shown_url(url),      !is_users, {url}, "", spec.suite, spec.components, image_keys, {},
                               spec.signed_metadata};
         for (const auto& file : spec.keys) {
@@ -101,6 +113,11 @@ void Supplier::add_file(const fs::path& file, const std::string& source) {
     origins_.push_back({file, source});
 }
 
+Strings Supplier::remote_keys(const std::string& url) {
+    if (!lower(url).starts_with("https://")) return {};
+    return split_keys(fetcher_.text({.url = url, .from_image = true, .transport = Transport::tls_only}));
+}
+
 void Supplier::add_repositories(const std::vector<Repository>& repositories) {
     std::vector<Indexes> fetched(repositories.size());
     std::vector<Strings> keys(repositories.size());
@@ -116,10 +133,7 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
     };
     const auto fetch_one = [&](std::size_t i) {
         auto repository = repositories[i];
-        for (const auto& url : repository.key_urls) {
-            // A key that came over plain HTTP would prove nothing.
-            if (url.starts_with("https://")) append(keys[i], split_keys(fetcher_.text({url, true})));
-        }
+        for (const auto& url : repository.key_urls) append(keys[i], remote_keys(url));
         append(repository.keys, keys[i]);
         if (database_.format == PackageFormat::rpm) append(repository.keys, keys_);
         fetched[i] = fetch_indexes(repository, database_, codename_, options_.allow_unsigned, fetcher_, scratch_);
@@ -168,13 +182,14 @@ Error Supplier::unsolved(const Solution& solution, const std::vector<PackageRequ
     append(text, texts(solution.problems, [](const auto& problem) { return "but " + problem; }));
     append(text, unusable_);
     const auto names = join(texts(requests, [](const auto& request) { return shell_quote(request.name); }), " ");
-    auto hint =
-        database_.format == PackageFormat::rpm
-            ? fmt::format("on an instance of this image, run\n  dnf download --resolve --destdir packages {}\n", names)
-            : fmt::format(
-                  "on an instance of this image, run\n  apt-get install --download-only {}\nand take the files from "
-                  "/var/cache/apt/archives; ",
-                  names);
+    std::string hint = "on an instance of this image, run\n";
+    if (database_.format == PackageFormat::rpm) {
+        hint += "  dnf download --resolve --destdir packages " + names + "\n";
+        // A command of its own: the first builds of EL10 lack it, and dnf would then download nothing at all.
+        for (const auto& name : companions_of(requests)) hint += "  dnf download --destdir packages " + name + "\n";
+    } else {
+        hint += "  apt-get install --download-only " + names + "\nand take the files from /var/cache/apt/archives; ";
+    }
     hint += "then pass that directory with --packages, or name a repository with --repo";
     if (solution.wants_kernel)
         hint = "that would take a new kernel, which imagebake never adds. Upgrade the image first, then bake it";
@@ -185,13 +200,19 @@ Transaction Supplier::solve(const std::vector<PackageRequest>& requests) {
     if (options_.lock) return solve_locked(*options_.lock, requests);
     for (const auto& file : local_files()) add_file(file, file.filename());
     auto solution = attempt(requests);
-    for (const auto* repositories : {&repositories_, &fallbacks_}) {
-        if (solution.problems.empty() || repositories->empty()) continue;
-        add_repositories(*repositories);
+    // A package that merely provides a wanted name will do only if no repository has the real one.
+    if (!solution.problems.empty() || solution.has_substitutes) {
+        add_repositories(repositories_);
+        solution = attempt(requests);
+    }
+    // Most fallbacks are absent at any one time, which is worth a word only if nothing helped.
+    const auto worth_a_warning = unusable_;
+    if (!solution.problems.empty()) {
+        add_repositories(fallbacks_);
         solution = attempt(requests);
     }
     if (!solution.problems.empty()) throw unsolved(solution, requests);
-    for (const auto& reason : unusable_) log::warn({reason});
+    for (const auto& reason : worth_a_warning) log::warn({reason});
     return solution.install;
 }
 
@@ -256,10 +277,29 @@ void Supplier::fetch(Transaction& transaction) {
     if (database_.format == PackageFormat::rpm) verify(transaction);
 }
 
+Strings Supplier::add_remote_keys() {
+    Strings failures;
+    for (const auto& url : std::exchange(key_urls_, {})) {
+        try {
+            append(keys_, remote_keys(url));
+        } catch (const Error& error) {
+            stop_if_hopeless(error);
+            failures.push_back(error.problems()[0].message);
+        }
+    }
+    return failures;
+}
+
 void Supplier::verify(const Transaction& transaction) {
     std::vector<Problem> problems;
+    Strings key_failures;
     for (const auto& offer : transaction) {
-        const auto verdict = verify_rpm(offer.file, keys_);
+        auto verdict = verify_rpm(offer.file, keys_);
+        // A package from a lock or a directory has come without its repository, and so without that one's keys.
+        if (verdict.signature == RpmSignature::unknown_key && !options_.allow_unsigned && !key_urls_.empty()) {
+            key_failures = add_remote_keys();
+            verdict = verify_rpm(offer.file, keys_);
+        }
         const auto* const waiver =
             "supply a package that the image's keys have signed, add its key under 'repositories:', or pass "
             "--allow-unsigned";
@@ -274,7 +314,9 @@ void Supplier::verify(const Transaction& transaction) {
                  waiver});
         }
     }
-    if (!problems.empty()) throw Error(ExitStatus::unmet, problems);
+    if (problems.empty()) return;
+    for (const auto& failure : key_failures) problems.push_back({"cannot get the key " + failure});
+    throw Error(ExitStatus::unmet, problems);
 }
 
 Lock Supplier::pin(const Transaction& transaction) {

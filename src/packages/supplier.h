@@ -39,6 +39,10 @@ private:
 
     [[nodiscard]] std::vector<fs::path> local_files() const;
     void add_file(const fs::path& file, const std::string& source);
+    /// None unless the URL is HTTPS.
+    [[nodiscard]] Strings remote_keys(const std::string& url);
+    /// Trusts the keys that the image's repositories name by URL. Returns why some could not be had.
+    [[nodiscard]] Strings add_remote_keys();
     void add_repositories(const std::vector<Repository>& repositories);
     [[nodiscard]] Solution attempt(const std::vector<PackageRequest>& requests);
     [[nodiscard]] Transaction solve_locked(const Lock& lock, std::vector<PackageRequest> requests);
@@ -54,6 +58,7 @@ private:
     std::vector<Repository> repositories_;
     std::vector<Repository> fallbacks_;
     Strings keys_;
+    std::set<std::string> key_urls_;
     std::vector<Origin> origins_;
     Strings unusable_;  // repositories, each with its reason
 };

@@ -7,11 +7,39 @@
 namespace imagebake {
 namespace {
 
+bool is_installed(const System& system, const ModulePackage& package) {
+    return package.provides.empty() ? system.has_package(package.name) : system.provided.contains(package.provides);
+}
+
+bool lacks(const Outlook& outlook, const std::string& package) {
+    return !outlook.system.has_package(package) && !contains(outlook.substituted, package);
+}
+
+/// Without its companion, the module package stays behind when the kernel is updated.
+std::optional<Problem> missing_companion(const Outlook& outlook) {
+    if (!outlook.profile.module_package) return std::nullopt;
+    const auto is_coming = [&](const std::string& name) {
+        return std::any_of(outlook.expected.begin(), outlook.expected.end(),
+                           [&](const Offer& offer) { return offer.package.answers_to(name); });
+    };
+    for (const auto& kernel : outlook.system.kernels) {
+        const auto package = outlook.profile.module_package->for_kernel(kernel.release);
+        const bool is_there = is_installed(outlook.system, package) || is_coming(package.name);
+        if (!is_there || package.companion.empty()) continue;
+        if (outlook.system.has_package(package.companion) || is_coming(package.companion)) continue;
+        return Problem{package.companion + " is not installed, so the node's next kernel update will come without " +
+                           "the modules of " + package.name,
+                       fmt::format("add packages: [{}] to the profile, or keep nodes from updating their kernels",
+                                   package.companion)};
+    }
+    return std::nullopt;
+}
+
 /// The package that could mend a kernel, unless the profile names none or it is installed already.
 std::optional<ModulePackage> package_for(const Profile& profile, const System& system, const Kernel& kernel) {
     if (!profile.module_package) return std::nullopt;
     const auto package = profile.module_package->for_kernel(kernel.release);
-    if (system.has_package(package.provides.empty() ? package.name : package.provides)) return std::nullopt;
+    if (is_installed(system, package)) return std::nullopt;
     return package;
 }
 
@@ -41,9 +69,8 @@ Problem unmendable(const Outlook& outlook, const ModuleFinding& finding) {
 /// A package that the profile names may bring a module too, as out-of-tree drivers do.
 bool awaits_packages(const Outlook& outlook) {
     const auto& wanted = outlook.profile.packages;
-    return std::any_of(wanted.begin(), wanted.end(), [&](const auto& package) {
-        return package.why.is_users() && !outlook.system.has_package(package.what);
-    });
+    return std::any_of(wanted.begin(), wanted.end(),
+                       [&](const auto& package) { return package.why.is_users() && lacks(outlook, package.what); });
 }
 
 }  // namespace
@@ -51,7 +78,7 @@ bool awaits_packages(const Outlook& outlook) {
 std::vector<PackageRequest> Outlook::requests() const {
     std::vector<PackageRequest> all;
     for (const auto& package : profile.packages) {
-        if (!system.has_package(package.what)) all.push_back({package.what, package.why.reason});
+        if (lacks(*this, package.what)) all.push_back({package.what, package.why.reason});
     }
     for (const auto& kernel : system.kernels) {
         Strings missing;
@@ -105,6 +132,7 @@ std::vector<Problem> Outlook::obstacles() const {
 
 std::vector<Problem> Outlook::warnings() const {
     std::vector<Problem> all;
+    if (const auto problem = missing_companion(*this)) all.push_back(*problem);
     const auto mode = profile.firewall.mode();
     for (const auto& firewall : before.firewalls) {
         if (mode == FirewallMode::enforce || !profile.masks(firewall.unit)) continue;

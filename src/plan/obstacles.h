@@ -12,6 +12,8 @@ struct Outlook {
     const State& before;
     const State& after;
     KernelScope scope;
+    const Strings& substituted;  // as in the manifest
+    const Transaction& expected;
 
     /// The packages that the profile names, and those that hold missing modules.
     [[nodiscard]] std::vector<PackageRequest> requests() const;

@@ -183,11 +183,12 @@ Change Step::change() const {
 }
 
 Plan make_plan(const Profile& profile, const Materials& materials, const Wishes& wishes, const Tree& tree,
-               const std::optional<Manifest>& previous, const Strings& installed) {
+               const std::optional<Manifest>& previous, const Strings& installed, const Strings& substituted) {
     Plan plan;
     plan.unknown = wishes.unknown;
     Manifest manifest{profile.name, profile_document(profile, Audience::everyone),
                       previous ? previous->packages : Strings()};
+    manifest.substituted = substituted;
     append(manifest.packages, installed);
     std::sort(manifest.packages.begin(), manifest.packages.end());
     plan_hooks(materials, previous, plan, manifest);

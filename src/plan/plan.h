@@ -27,6 +27,7 @@ struct Plan {
 /// The steps from `tree` to `wishes`, the manifest's included, and the hooks that have not run. No I/O.
 /// `installed` are packages that this bake has added. Throws if wishes cannot be met, or contradict each other.
 [[nodiscard]] Plan make_plan(const Profile& profile, const Materials& materials, const Wishes& wishes, const Tree& tree,
-                             const std::optional<Manifest>& previous, const Strings& installed);
+                             const std::optional<Manifest>& previous, const Strings& installed,
+                             const Strings& substituted);
 
 }  // namespace imagebake

@@ -5,7 +5,7 @@
 namespace imagebake {
 
 std::vector<SpaceNeed> space_needed(const std::vector<Filesystem>& filesystems, const std::vector<Step>& steps,
-                                    const Transaction& packages) {
+                                    const Transaction& packages, std::uint64_t initramfs_size) {
     constexpr auto block = 4 * kib;
     std::map<GuestPath, SpaceNeed> needs;
     const auto take = [&](const GuestPath& path, std::uint64_t bytes) {
@@ -21,6 +21,11 @@ std::vector<SpaceNeed> space_needed(const std::vector<Filesystem>& filesystems, 
     for (const auto& offer : packages) {
         take("/usr"_guest, offer.installed_size + offer.installed_size / 8 + mib);
         take("/var/lib"_guest, mib);
+        if (!offer.rebuilds_initramfs) continue;
+        // One for any machine is up to three times the size of one for a single machine, and seldom over 128 MiB.
+        const auto rebuilt = std::max(initramfs_size, std::min(3 * initramfs_size, 128 * mib));
+        take("/boot"_guest, rebuilt);
+        take("/var/tmp"_guest, 3 * rebuilt);  // where it is put together, not yet compressed
     }
     std::vector<SpaceNeed> all;
     all.reserve(needs.size());

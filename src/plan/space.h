@@ -13,9 +13,10 @@ struct SpaceNeed {
     [[nodiscard]] bool fits() const { return bytes <= filesystem.free_bytes && inodes <= filesystem.free_inodes; }
 };
 
-/// One entry for each filesystem that is written to.
+/// One entry for each filesystem that is written to. `initramfs_size` is that of the image's largest.
 [[nodiscard]] std::vector<SpaceNeed> space_needed(const std::vector<Filesystem>& filesystems,
-                                                  const std::vector<Step>& steps, const Transaction& packages);
+                                                  const std::vector<Step>& steps, const Transaction& packages,
+                                                  std::uint64_t initramfs_size);
 void require_space(const std::vector<SpaceNeed>& needs);
 
 }  // namespace imagebake

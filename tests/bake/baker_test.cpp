@@ -22,7 +22,7 @@ struct Oven : Desk {
         guest.link("/lib", "usr/lib");
         guest.file("/usr/sbin/nft");
         guest.file("/etc/passwd", "root:x:0:0\nchrony:x:99:98\n");
-        system.provided = {"nftables"};
+        system.packages = {{"nftables", "1", "x86_64"}};
         add_kernel("6.12.0-55.el10.x86_64", "");
     }
 
@@ -248,7 +248,8 @@ TEST_CASE("room is counted for each filesystem") {
     const std::vector<Filesystem> mounted{{GuestPath(), "xfs", gib, 9}, {"/var"_guest, "xfs", 8 * kib, 9}};
     const auto fits = [&](const char* path) {
         return error_of([&] {
-            require_space(space_needed(mounted, {{{}, Entry::file(GuestPath(path), std::string(9000, 'x')), ""}}, {}));
+            require_space(
+                space_needed(mounted, {{{}, Entry::file(GuestPath(path), std::string(9000, 'x')), ""}}, {}, 0));
         });
     };
     CHECK(fits("/variable") == "no error");

@@ -53,6 +53,20 @@ def here(imagebake):
     return imagebake.directory
 
 
+@pytest.fixture
+def forget_downloads(top):
+    """Makes the environment of an empty download cache. The appliance stays shared: it takes seconds to build."""
+
+    def environment():
+        cache = Path(tempfile.mkdtemp(dir=top))
+        (cache / "imagebake").mkdir()
+        (cache / "imagebake/appliance").symlink_to(top / "cache/imagebake/appliance")
+        run("chown", "-R", "nobody", cache)
+        return {"XDG_CACHE_HOME": str(cache)}
+
+    return environment
+
+
 def rhel_case(product):
     def edit(root):
         (root / "etc/machine-id").write_text("uninitialized\n")
@@ -60,7 +74,7 @@ def rhel_case(product):
     product.write(
         "node.yaml",
         """
-        components: [control-plane, calico-bgp]
+        components: [control-plane, calico-bgp, kube-proxy-ipvs]
         firewall: {mode: enforce}
         verifier: {gate: [kubelet.service]}
         files:

@@ -98,7 +98,7 @@ def test_the_sbom_lists_every_package_with_a_purl(baked):
     libraries = [component for component in baked("ubuntu").sbom["components"] if component["type"] == "library"]
     assert sorted(component["name"] for component in libraries) == sorted(names)
     purls = [component.get("purl") for component in baked("rhel").sbom["components"]]
-    assert "pkg:rpm/redhat/nftables@1.1.3-1.el10?arch=x86_64&distro=rhel-10.0&epoch=1" in purls
+    assert "pkg:rpm/redhat/nftables@1.1.3-1.el10?arch=x86_64&distro=rhel-10.0&epoch=1&upstream=nftables-1.1.3-1.el10.src.rpm" in purls
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_a_baked_image_is_held_to_its_manifest(imagebake, here, baked):
 @pytest.mark.parametrize("firmware", ["uefi", "bios"])
 def test_boot_test_prints_the_verifiers_findings_under_the_names_of_check(imagebake, baked, firmware):
     result = imagebake.json("boot-test", baked("ubuntu").image, "--firmware", firmware)
-    assert (result["result"], result["firmware"], len(result["checks"])) == ("pass", firmware, 10)
+    assert (result["result"], result["firmware"], len(result["checks"])) == ("pass", firmware, 11)
     assert set(outcomes(result)) < set(outcomes(baked("ubuntu").report))
 
 
@@ -92,6 +92,13 @@ def test_a_kvm_that_dies_is_noticed_wherever_the_tests_run(top, here):
         top / "prefix/bin/imagebake", "check", standin("rocky10-gce"), "--accel", "kvm", env=environment, check=False
     )
     assert result.returncode == 3 and ("KVM internal error" in result.stderr or not os.path.exists("/dev/kvm"))
+
+
+def test_doctor_leaves_kvm_alone_when_emulation_is_asked_for(top, here):
+    environment = {"PATH": "/usr/bin:/bin", "XDG_CACHE_HOME": str(here / "cache"), "IMAGEBAKE_ACCEL": "tcg"}
+    result = run(top / "prefix/bin/imagebake", "doctor", "--json", env=environment)
+    assert outcomes(json.loads(result.stdout))["kvm"] == "not-applicable"
+    assert "KVM" not in result.stderr and "IMAGEBAKE_ACCEL" not in result.stdout
 
 
 def test_doctor_names_the_command_for_what_is_missing(imagebake):

@@ -100,6 +100,12 @@ def test_bad_usage_is_said_before_any_appliance_starts(imagebake, arguments, wor
     assert words in message and "appliance" not in message
 
 
+@pytest.mark.parametrize("name", ["node.vhd", "node.VHDX", "node.ova", "node.raw.zst", "node.qcow2.gz", "node.tar", "a.xz"])
+def test_a_name_that_promises_another_format_is_refused(imagebake, here, name):
+    assert "does not write" in imagebake("apply", standin("ubuntu24"), "-o", name, status=2).stderr
+    assert not (here / name).exists()
+
+
 def test_with_takes_a_file_whose_name_has_spaces_and_commas(imagebake):
     imagebake.write("mes règles, v2: a.yaml", "packages: [one]")
     imagebake.write("my part.yaml", "packages: [two]")
@@ -123,6 +129,7 @@ def test_an_error_is_json_too(imagebake):
         ("apply --in-", ["--in-place"]),
         ("plan --with ipsec,fl", ["ipsec,flannel"]),
         ("apply --firewall e", ["enforce"]),
+        ("boot-test --disk-bus virtio-s", ["virtio-scsi"]),
         ("check --profile ro", ["rocky10-gce"]),
     ],
 )

@@ -149,3 +149,10 @@ def test_the_example_hooks_work_and_update_grub_finds_the_root_by_uuid(imagebake
             *root.glob("var/lib/cloud/instances/*"),
         ]
         assert "\n/swap.img" not in (root / "etc/fstab").read_text()
+
+
+@pytest.mark.slow
+def test_verbose_output_shows_no_value_of_a_hooks_environment(imagebake):
+    imagebake.write("node.yaml", "hooks: [{run: 'test ${#A_TOKEN} = 6', env: {A_TOKEN: s3cret}}]")
+    result = imagebake("apply", standin("ubuntu24"), "--profile", "node.yaml", "-o", "out.qcow2", "-v", "--json")
+    assert "Run hook" in result.stderr and "s3cret" not in result.stdout + result.stderr

@@ -2,31 +2,15 @@
 
 import json
 import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
 from harness import disks
 from harness.host import ingredient, kernel_release, run, standin
 from harness.packages import Signer, el_repo, make_deb, make_rpm
-from harness.server import Server
+from harness.server import Server, make_certificates
 
 slow = pytest.mark.slow
 RHEL = "rhel10-ami"
-
-
-@pytest.fixture
-def forget_downloads(top):
-    """Makes the environment of an empty download cache. The appliance stays shared: it takes seconds to build."""
-
-    def environment():
-        cache = Path(tempfile.mkdtemp(dir=top))
-        (cache / "imagebake").mkdir()
-        (cache / "imagebake/appliance").symlink_to(top / "cache/imagebake/appliance")
-        run("chown", "-R", "nobody", cache)
-        return {"XDG_CACHE_HOME": str(cache)}
-
-    return environment
 
 
 def copy_repo(to):
@@ -46,6 +30,7 @@ def test_without_a_source_the_error_names_module_kernel_and_command(imagebake):
     message = imagebake.refuses(standin(RHEL), status=1)
     assert f"kernel {kernel_release()} lacks ip_set" in message and "RHUI" in message
     assert f"dnf download --resolve --destdir packages nftables kernel-modules-extra-{kernel_release()}" in message
+    assert "dnf download --destdir packages kernel-modules-extra-matched" in message
 
 
 @slow
@@ -241,30 +226,13 @@ def test_metadata_signed_by_a_stranger_is_refused_until_the_profile_names_the_ke
 
 @slow
 def test_credentials_reach_only_the_named_host_and_no_file(imagebake, here, forget_downloads):
-    for name in ("server", "client"):
-        run(
-            "openssl",
-            "req",
-            "-x509",
-            "-newkey",
-            "rsa:2048",
-            "-nodes",
-            "-subj",
-            f"/CN={name}",
-            "-addext",
-            "subjectAltName=IP:127.0.0.1",
-            "-keyout",
-            here / f"{name}.key",
-            "-out",
-            here / f"{name}.crt",
-        )
-        (here / f"{name}.key").chmod(0o644)
+    tls = make_certificates(here)
     with (
         Server(el_repo()) as cdn,
         Server(
             el_repo(),
             only_nftables(lambda request: request.reply(302, Location=cdn.url + request.path)),
-            tls=(here / "server.crt", here / "server.key", here / "client.crt"),
+            tls=tls,
         ) as origin,
     ):
         result = imagebake(

@@ -12,6 +12,7 @@
 #include "firewall/ruleset.h"
 #include "guest/scan.h"
 #include "guest/volumes.h"
+#include "packages/apt_release.h"
 #include "packages/http.h"
 #include "packages/lock.h"
 #include "packages/openpgp.h"
@@ -23,6 +24,7 @@
 #include "verifier/audit.h"
 #include "verifier/expectations.h"
 #include "verifier/nft.h"
+#include "verifier/old_nft.h"
 
 namespace imagebake {
 namespace {
@@ -100,7 +102,7 @@ void fuzz_documents(const std::string& text) {
         promise(Lock::parse(written, "x").text().size() == written.size(), "a lock is read as it was written");
     };
     const auto console = [&] {
-        const auto xml = junit_xml({{"x", boot_findings({false, findings_on_console(text), "", text})}});
+        const auto xml = junit_xml({{"x", boot_findings({.findings = findings_on_console(text), .console = text})}});
         promise(printable(xml) == xml && !has(xml, "<!"), "a console cannot break JUnit");
     };
     each(lock, console, [&] { return disk_in_packer_manifest(text, "x", {}); });
@@ -162,15 +164,17 @@ void fuzz_paths(const std::string& text) {
 void fuzz_repositories(const std::string& text) {
     const auto guest = guest_with(text, {"/etc/yum.repos.d/a.repo", "/etc/dnf/vars/v", "/etc/apt/sources.list",
                                          "/etc/apt/sources.list.d/a.sources", "/key"});
-    each([&] { return read_dnf_repositories(guest, parse_assignments(text), Arch::x86_64); },
-         [&] { return read_apt_sources(guest, Arch::x86_64); }, [&] { return split_keys(text); });
+    each([&] { return read_dnf_repositories(guest, parse_assignments(text), "x86_64"); },
+         [&] { return read_apt_sources(guest, Arch::x86_64); }, [&] { return split_keys(text); },
+         [&] { return AptRelease(text).lists({"main"}, Arch::x86_64); });
     for (const auto& url : parse_mirror_list(text).urls) promise(url.starts_with("http"), "a mirror is a server");
 }
 
 void fuzz_bytes(const std::string& text) {
     each([&] { return format_by_content(text, "x"); }, [&] { return read_links(text, DiskFormat::qcow2, "x"); },
          [&] { return read_links(text, DiskFormat::vmdk, "x"); }, [&] { return parse_size(text); },
-         [&] { return Url::parse(text).value_or(Url{}).is_link_local(); }, [&] { return parse_duration(text); });
+         [&] { return Url::parse(text).value_or(Url{}).is_link_local(); }, [&] { return parse_duration(text); },
+         [&] { return verifier::crashes_old_nft(text); });
     if (const auto range = Cidr::parse(text)) promise(Cidr::parse(range->str()) == range, "a range is read as printed");
     if (const auto ports = PortRange::parse(text))
         promise(PortRange::parse(ports->str()) == ports, "ports are read as printed");

@@ -54,7 +54,7 @@ TEST_CASE("dnf's configuration") {
                "[baseos]\nbaseurl=https://a/$contentdir/${releasever}/$basearch/$releasever_minor\n  "
                "https://b/?x=$unknown\nexclude=kernel*, z\nrepo_gpgcheck=True\n"
                "[off]\nenabled=0\nbaseurl=https://c\n[meta]\nmetalink=https://m?repo=x&arch=$arch\n");
-    const auto all = read_dnf_repositories(guest, {{"VERSION_ID", "10.1"}}, Arch::aarch64).enabled;
+    const auto all = read_dnf_repositories(guest, {{"VERSION_ID", "10.1"}}, "aarch64").enabled;
     REQUIRE(all.size() == 2);
     CHECK(all[0].urls == Strings{"https://a/pub/rocky/10/aarch64/1", "https://b/?x=$unknown"});
     CHECK(all[0].rules.exclude == Strings{"a*", "kernel*", "z"});
@@ -99,7 +99,7 @@ TEST_CASE("an image's sources cannot multiply without end") {
         guest.file("/etc/dnf/vars/v", std::string(1000, 'v'));
         guest.file("/key", std::string("\xc6\xff\0\x10\0\0", 6) + std::string(mib, 'k'));
         return error_of([&] {
-            (void)read_dnf_repositories(guest, {}, Arch::x86_64);
+            (void)read_dnf_repositories(guest, {}, "x86_64");
             return read_apt_sources(guest, Arch::x86_64);
         });
     };
@@ -177,6 +177,19 @@ TEST_CASE("a lock file") {
     CHECK_HAS(error_of([&] { return Lock::parse(replace_all(lock.text(), "aaaa", "../"), "lock"); }),
               "not 64 hex digits");
     CHECK_HAS(error_of([] { return Lock::read("/no/such/lock"); }), "exit 2");
+}
+
+TEST_CASE("apt's architecture options, and its setting for expiry") {
+    MemoryGuest guest;
+    guest.file("/etc/apt/sources.list",
+               "deb [arch-=amd64] http://a s main\ndeb [arch=i386 arch+=amd64] http://b/$(ARCH) s main\n"
+               "deb [check-valid-until=yes] http://c s main\n");
+    guest.file("/etc/apt/apt.conf.d/80snapshot", "Acquire::Check-Valid-Until \"false\";\n");
+    guest.file("/etc/apt/apt.conf.d/90old.disabled", "Acquire::Check-Valid-Until \"true\";\n");
+    const auto all = read_apt_sources(guest, Arch::x86_64).enabled;
+    REQUIRE(all.size() == 2);
+    CHECK(all[0].urls == Strings{"http://b/amd64"});
+    CHECK((!all[0].checks_expiry && all[1].checks_expiry));
 }
 
 }  // namespace imagebake

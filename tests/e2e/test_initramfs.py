@@ -1,0 +1,115 @@
+"""What a kernel needs to reach its root: real dracut, real GRUB, and the buses of the clouds."""
+
+import json
+import re
+import shutil
+import signal
+
+import pytest
+from harness import disks
+from harness.host import eventually, ingredient, kernel_release, run, standin
+
+pytestmark = pytest.mark.slow
+DRACUT = "rocky10-dracut"
+
+
+def drivers(image):
+    """As the image's own lsinitrd lists them."""
+    with disks.mounted(image) as root:
+        listing = run(
+            "unshare", "--mount", "sh", "-ec", 'mount -t tmpfs tmp "$0/var/tmp"; mount --bind /dev "$0/dev"; chroot "$0" "$@"',
+            root, "lsinitrd", f"/boot/initramfs-{kernel_release()}.img",
+        ).stdout
+    return set(re.findall(r"kernel/(?:drivers/(?:scsi|block|virtio|hv)|fs/xfs)/([\w-]+)\.ko", listing))
+
+
+def test_a_package_that_runs_dracut_keeps_every_driver_and_boots_from_gces_bus(imagebake, here):
+    before = drivers(standin(DRACUT))
+    assert {"sd_mod", "hv_storvsc", "xfs"} <= before and "virtio_blk" not in before
+    repo = ingredient(DRACUT) / "repo"
+    result = imagebake("apply", standin(DRACUT), "--packages", repo, "--boot-test", "-o", "out.qcow2", "--json")
+    changed = {change["path"] for change in json.loads(result.stdout)["changes"]}
+    assert f"/boot/initramfs-{kernel_release()}.img" in changed and "from virtio-scsi" in result.stderr
+    assert before < drivers(here / "out.qcow2")
+    with disks.mounted(here / "out.qcow2") as root:
+        assert not list(root.glob("etc/dracut.conf.d/*imagebake*"))
+
+
+def test_room_for_the_new_initramfs_is_counted_before_anything_runs(imagebake, here):
+    def fill(root):
+        run("fallocate", "-l", shutil.disk_usage(root / "boot").free - (8 << 20), root / "boot/filler")
+
+    image = disks.variant(standin(DRACUT), here / "in.raw", fill)
+    message = imagebake.refuses(image, "--packages", ingredient(DRACUT) / "repo", status=1)
+    assert "/boot in the image has" in message and "Install" not in message
+
+
+def test_a_hook_that_loses_a_driver_publishes_nothing(imagebake, here):
+    """The initramfs that it puts in place is real dracut's, and has no virtio_blk."""
+    name = f"boot/initramfs-{kernel_release()}.img"
+    with disks.mounted(standin(DRACUT)) as root:
+        shutil.copyfile(root / name, here / "other.img")
+    imagebake.write(
+        "node.yaml",
+        f"{{files: [{{path: /other.img, source: other.img}}], hooks: [{{run: cp /other.img /{name}}}], modules: {{initramfs: [ena]}}}}",
+    )
+    message = imagebake.refuses(standin("rocky10-gce"), "--profile", "node.yaml", status=1)
+    assert "the initramfs has lost virtio_blk" in message and "ena is neither built in nor in the initramfs" in message
+
+
+def test_ubuntus_one_reboot_after_a_boot_without_initrd_is_allowed(imagebake, here, baked):
+    def edit(root):
+        menu = root / "boot/grub/grub.cfg"
+        linux, initrd = re.findall(r"^\t(?:linux|initrd).*", menu.read_text(), re.M)
+        bare = linux.replace("root=LABEL=cloudimg-rootfs", "root=/dev/vda1") + " panic=-1"
+        menu.write_text(
+            f'load_env\nset timeout=0\nmenuentry "Ubuntu" {{\nif [ "${{initrdfail}}" = 1 ]; then\n{linux}\n{initrd}\n'
+            f"else\nset initrdfail=1\nsave_env initrdfail\n{bare}\nfi\n}}\n"
+        )
+        (root / "boot/grub/grubenv").write_text("# GRUB Environment Block\n".ljust(1024, "#"))
+
+    image = disks.variant(baked("ubuntu").image, here / "in.raw", edit)
+    result = imagebake.json("boot-test", image, "--firmware", "bios", "--console-log", "console")
+    assert (result["result"], result["rebooted"], result["disk_bus"]) == ("pass", True, "virtio-blk")
+    assert "Unable to mount root fs" in (here / "console").read_text(errors="replace")
+
+
+def test_an_ec2_image_boots_from_nvme(imagebake, baked):
+    assert imagebake.json("boot-test", baked("rhel").image)["disk_bus"] == "nvme"
+
+
+def test_an_interrupted_boot_test_keeps_its_console_log(imagebake, here, baked):
+    test = imagebake.start("boot-test", baked("ubuntu").image, "--disk-bus", "virtio-scsi", "--console-log", "console")
+    try:
+        eventually(lambda: (here / "console").exists() and b"Booting" in (here / "console").read_bytes(), 120)
+    finally:
+        test.send_signal(signal.SIGTERM)
+    assert "from virtio-scsi" in test.communicate(timeout=60)[1] and test.returncode == -signal.SIGTERM
+    assert b"Booting" in (here / "console").read_bytes()
+
+
+FALLBACK_COUNTING = """
+set default="${saved_entry}"
+if [ -n "${boot_counter}" -a "${boot_success}" = "0" ]; then
+  if [ "${boot_counter}" = "0" -o "${boot_counter}" = "-1" ]; then
+    set default=1
+  fi
+fi
+"""
+
+
+@pytest.mark.parametrize("counter", ["", "0"])
+def test_the_default_kernel_is_the_one_that_grub_chooses(imagebake, here, counter):
+    variables = f"saved_entry=new\nboot_success=0\nboot_counter={counter}\n"
+    imagebake.write("grub/grub.cfg", variables + FALLBACK_COUNTING + 'echo "chosen=$default."\nhalt\n')
+    said = run("grub-emu", "-r", "host", "-d", here / "grub", input="", env={"TERM": "dumb", "PATH": "/usr/bin"}, timeout=30)
+    expected = {"new": "7.0", "1": kernel_release()}[re.search(r"chosen=(\w+)\.", said.stdout)[1]]
+
+    def edit(root):
+        disks.put(root, "/boot/vmlinuz-7.0", "kernel")
+        disks.put(root, "/boot/loader/entries/new.conf", "linux /boot/vmlinuz-7.0\n")
+        disks.put(root, "/boot/grub2/grubenv", variables)
+        disks.put(root, "/boot/grub2/grub.cfg", "load_env" + FALLBACK_COUNTING + "blscfg\n")
+
+    result = imagebake.json("check", disks.variant(standin("rocky10-gce"), here / "in.raw", edit), status=1)
+    assert [kernel["release"] for kernel in result["system"]["kernels"] if kernel["default"]] == [expected]
