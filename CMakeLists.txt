@@ -6,7 +6,9 @@ option(IMAGEBAKE_WERROR "Treat warnings as errors" OFF)
 option(IMAGEBAKE_TESTS "Build the tests" ON)
 option(IMAGEBAKE_VERIFIERS "Build the verifier for each architecture that has a compiler here" ON)
 option(IMAGEBAKE_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(IMAGEBAKE_UNITY "Compile each folder as one unit, which is quicker than each file alone" ON)
 include(cmake/Compiler.cmake)
+include(cmake/Layers.cmake)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET

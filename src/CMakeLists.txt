@@ -14,20 +14,32 @@ while(embedded_files)
 endwhile()
 file(CONFIGURE OUTPUT embedded.cpp CONTENT "@embedded@" @ONLY)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/verifier/")
-add_library(imagebake_library STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
-target_include_directories(imagebake_library PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(imagebake_library
-    PUBLIC fmt::fmt nlohmann_json::nlohmann_json
-    PRIVATE PkgConfig::libraries spdlog::spdlog CLI11::CLI11)
-group_by_directory(imagebake_library)
+# From the bottom up. The verifier is built apart too, from the first three, so they use header libraries only.
+add_layer(core)
+add_layer(node USES core)
+add_layer(verifier USES node)
+add_layer(host USES core LINKS PkgConfig::libraries spdlog::spdlog)
+add_layer(disk USES host)
+add_layer(guest USES host LINKS PkgConfig::libraries)
+add_layer(profile USES node LINKS PkgConfig::libraries)
+add_layer(firewall USES core)
+add_layer(packages USES guest profile LINKS PkgConfig::libraries)
+add_layer(survey USES packages LINKS PkgConfig::libraries)
+add_layer(plan USES survey firewall)
+add_layer(check USES plan)
+add_layer(boot USES survey disk)
+add_layer(bake USES check boot)
+add_layer(report USES bake)
+add_layer(cli USES report LINKS CLI11::CLI11)
+
+target_link_libraries(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
+target_sources(host PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
 # CLI11 is slow to compile, and the macros of libsolv and librpm must not reach other files.
 set_source_files_properties(cli/options.cpp packages/catalogue.cpp packages/librpm.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(imagebake main.cpp)
-target_link_libraries(imagebake PRIVATE imagebake_library)
+target_link_libraries(imagebake PRIVATE cli)
 set_target_properties(imagebake PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(IMAGEBAKE_VERIFIERS)

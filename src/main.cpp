@@ -2,8 +2,8 @@
 #include <csignal>
 
 #include "cli/commands.h"
-#include "cli/render.h"
 #include "core/interrupt.h"
+#include "report/render.h"
 
 namespace imagebake {
 namespace {

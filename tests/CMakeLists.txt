@@ -1,11 +1,8 @@
-set(verifier ${PROJECT_SOURCE_DIR}/src/verifier)
-add_library(test_support STATIC fuzz/targets.cpp
-    ${verifier}/audit.cpp ${verifier}/expectations.cpp ${verifier}/nft.cpp ${verifier}/old_nft.cpp ${verifier}/report.cpp)
+add_library(test_support STATIC fuzz/targets.cpp)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC
     SHIPPED_PROFILES="${PROJECT_SOURCE_DIR}/profiles" FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
-target_link_libraries(test_support PUBLIC imagebake_library)
-set_target_properties(test_support PROPERTIES UNITY_BUILD ON)
+target_link_libraries(test_support PUBLIC cli verifier)
 
 # Only the fuzz preset can link it, but every build compiles it, so that it is linted.
 add_library(fuzz_main OBJECT fuzz/main.cpp)
@@ -22,4 +19,4 @@ file(GLOB tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${tests})
 target_link_libraries(unit_tests PRIVATE test_support Catch2::Catch2WithMain)
 target_compile_options(test_support PUBLIC -O0)
-set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${IMAGEBAKE_UNITY} UNITY_BUILD_BATCH_SIZE 8)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bake/preserved.h"
-#include "facts/modules.h"
+#include "node/modules.h"
 
 namespace imagebake {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "bake/labels.h"
 #include "core/finding.h"
-#include "facts/initramfs.h"
 #include "plan/wishes.h"
+#include "survey/initramfs.h"
+#include "survey/labels.h"
 
 namespace imagebake {
 

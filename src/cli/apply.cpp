@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/render.h"
-#include "cli/sbom.h"
 #include "cli/session.h"
 #include "core/interrupt.h"
 #include "disk/output.h"
@@ -10,6 +8,8 @@
 #include "host/digest.h"
 #include "host/locations.h"
 #include "profile/document.h"
+#include "report/render.h"
+#include "report/sbom.h"
 
 namespace imagebake {
 namespace {

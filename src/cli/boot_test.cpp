@@ -1,7 +1,7 @@
 #include "cli/commands.h"
-#include "cli/render.h"
 #include "cli/session.h"
 #include "core/layout.h"
+#include "report/render.h"
 
 namespace imagebake {
 namespace {

@@ -2,10 +2,10 @@
 
 #include "check/checks.h"
 #include "cli/commands.h"
-#include "cli/render.h"
-#include "cli/sbom.h"
 #include "cli/session.h"
 #include "host/digest.h"
+#include "report/render.h"
+#include "report/sbom.h"
 
 namespace imagebake {
 namespace {

@@ -2,12 +2,12 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/render.h"
 #include "core/interrupt.h"
 #include "core/process.h"
 #include "guest/appliance.h"
 #include "guest/host_support.h"
 #include "host/locations.h"
+#include "report/render.h"
 
 namespace imagebake {
 namespace {

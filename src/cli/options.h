@@ -1,12 +1,12 @@
 #pragma once
 
-#include "check/boot_test.h"
-#include "cloud/terraform.h"
+#include "boot/boot_test.h"
 #include "disk/input.h"
-#include "facts/state.h"
+#include "firewall/terraform.h"
 #include "host/log.h"
 #include "packages/supplier.h"
 #include "profile/library.h"
+#include "survey/state.h"
 
 namespace imagebake {
 

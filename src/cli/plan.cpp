@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/render.h"
 #include "cli/session.h"
 #include "core/layout.h"
 #include "core/process.h"
+#include "report/render.h"
 
 namespace imagebake {
 namespace {

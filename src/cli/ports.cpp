@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/render.h"
 #include "cli/session.h"
-#include "cloud/audit.h"
+#include "firewall/audit.h"
 #include "firewall/ruleset.h"
+#include "report/render.h"
 
 namespace imagebake {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
-#include "cli/render.h"
 #include "cli/session.h"
 #include "profile/document.h"
+#include "report/render.h"
 
 namespace imagebake {
 

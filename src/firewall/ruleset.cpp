@@ -25,7 +25,7 @@ std::string comment(const Why& why) {
     return "        # " + text + "\n";
 }
 
-// Every set here is declared by `typeof`, and no rule holds a map: see verifier/old_nft.h for what others do to pods.
+// Every set here is declared by `typeof`, and no rule holds a map: see node/old_nft.h for what others do to pods.
 std::string network_sets(const Firewall& firewall) {
     std::string text;
     for (const auto& [name, network] : firewall.networks) {

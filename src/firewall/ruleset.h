@@ -1,6 +1,6 @@
 #pragma once
 
-#include "firewall/traffic.h"
+#include "core/traffic.h"
 
 namespace imagebake {
 

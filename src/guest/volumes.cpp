@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "facts/settings.h"
+#include "core/settings.h"
 
 namespace imagebake {
 namespace {

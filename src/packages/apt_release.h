@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "facts/settings.h"
+#include "core/settings.h"
 #include "packages/package.h"
 
 namespace imagebake {

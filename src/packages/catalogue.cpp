@@ -6,7 +6,7 @@
 #include <span>
 
 #include "core/error.h"
-#include "facts/settings.h"
+#include "core/settings.h"
 #include "packages/librpm.h"
 
 // libsolv has a member of this name, which C++20 has made a keyword.

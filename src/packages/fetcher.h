@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "core/reader.h"
+#include "host/http.h"
 #include "host/scratch.h"
-#include "packages/http.h"
 #include "packages/package.h"
 
 namespace imagebake {

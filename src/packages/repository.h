@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/reader.h"
-#include "facts/settings.h"
+#include "core/settings.h"
 #include "packages/catalogue.h"
 
 namespace imagebake {

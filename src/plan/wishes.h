@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/error.h"
-#include "facts/state.h"
+#include "survey/state.h"
 
 namespace imagebake {
 

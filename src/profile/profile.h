@@ -1,29 +1,13 @@
 #pragma once
 
 #include "core/guest_path.h"
-#include "facts/modules.h"
-#include "facts/settings.h"
-#include "facts/sysctls.h"
-#include "firewall/traffic.h"
+#include "core/settings.h"
+#include "core/traffic.h"
+#include "core/unit_name.h"
+#include "node/modules.h"
+#include "node/sysctls.h"
 
 namespace imagebake {
-
-/// A systemd unit's full name.
-class UnitName {
-public:
-    /// A name without a type is a service, as for systemctl.
-    static std::optional<UnitName> parse(std::string_view text);
-    static Strings types();
-
-    [[nodiscard]] const std::string& str() const { return text_; }
-    /// "getty@.service" for "getty@tty1.service"; else the name itself.
-    [[nodiscard]] std::string file_name() const;
-    auto operator<=>(const UnitName&) const = default;
-
-private:
-    explicit UnitName(std::string text) : text_(std::move(text)) {}
-    std::string text_;
-};
 
 /// The package that holds the modules which a kernel lacks. {release}, {version} and {variant} are the kernel's.
 struct ModulePackage {

@@ -6,9 +6,8 @@ set(CMAKE_BUILD_TYPE MinSizeRel)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(../../cmake/Compiler.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp ../core/*.cpp)
-add_executable(verifier ${sources}
-    ../facts/grub_script.cpp ../facts/kernels.cpp ../facts/modules.cpp ../facts/settings.cpp ../facts/sysctls.cpp ../firewall/traffic.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ../core/*.cpp ../node/*.cpp)
+add_executable(verifier ${sources})
 set_target_properties(verifier PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH src)
 target_include_directories(verifier PRIVATE ${src})

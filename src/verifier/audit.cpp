@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "firewall/traffic.h"
+#include "core/traffic.h"
 
 namespace imagebake::verifier {
 namespace {

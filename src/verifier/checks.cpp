@@ -8,11 +8,11 @@
 #include "core/error.h"
 #include "core/layout.h"
 #include "core/process.h"
-#include "facts/settings.h"
+#include "core/settings.h"
+#include "node/nft.h"
+#include "node/old_nft.h"
 #include "verifier/firewall.h"
 #include "verifier/kernel.h"
-#include "verifier/nft.h"
-#include "verifier/old_nft.h"
 
 namespace imagebake::verifier {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "facts/modules.h"
-#include "facts/sysctls.h"
+#include "node/modules.h"
+#include "node/sysctls.h"
 
 namespace imagebake::verifier {
 

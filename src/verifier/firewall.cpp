@@ -6,9 +6,9 @@
 
 #include "core/error.h"
 #include "core/layout.h"
-#include "facts/settings.h"
-#include "verifier/nft.h"
-#include "verifier/old_nft.h"
+#include "core/settings.h"
+#include "node/nft.h"
+#include "node/old_nft.h"
 
 namespace imagebake::verifier {
 namespace {

@@ -11,9 +11,9 @@
 #include "core/layout.h"
 #include "core/local_reader.h"
 #include "core/process.h"
+#include "node/nft.h"
 #include "verifier/audit.h"
 #include "verifier/firewall.h"
-#include "verifier/nft.h"
 #include "verifier/ready.h"
 #include "verifier/report.h"
 

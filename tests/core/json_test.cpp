@@ -1,8 +1,8 @@
-#include "cloud/rules.h"
 #include "disk/packer.h"
-#include "facts/manifest.h"
+#include "firewall/rules.h"
 #include "packages/lock.h"
 #include "support/testing.h"
+#include "survey/manifest.h"
 
 namespace imagebake {
 

@@ -1,6 +1,6 @@
 #include "firewall/ruleset.h"
 
-#include "cloud/terraform.h"
+#include "firewall/terraform.h"
 #include "support/testing.h"
 
 namespace imagebake {

@@ -1,30 +1,30 @@
 #include "fuzz/targets.h"
 
-#include "check/boot_test.h"
-#include "cli/render.h"
-#include "cloud/audit.h"
-#include "cloud/terraform.h"
+#include "boot/boot_test.h"
 #include "core/layout.h"
 #include "disk/packer.h"
-#include "facts/firewalls.h"
-#include "facts/manifest.h"
-#include "facts/units.h"
+#include "firewall/audit.h"
 #include "firewall/ruleset.h"
+#include "firewall/terraform.h"
 #include "guest/scan.h"
 #include "guest/volumes.h"
+#include "host/http.h"
+#include "node/nft.h"
+#include "node/old_nft.h"
 #include "packages/apt_release.h"
-#include "packages/http.h"
 #include "packages/lock.h"
 #include "packages/openpgp.h"
 #include "packages/repository.h"
 #include "profile/document.h"
 #include "profile/library.h"
 #include "profile/merge.h"
+#include "report/render.h"
 #include "support/memory_guest.h"
+#include "survey/firewalls.h"
+#include "survey/manifest.h"
+#include "survey/units.h"
 #include "verifier/audit.h"
 #include "verifier/expectations.h"
-#include "verifier/nft.h"
-#include "verifier/old_nft.h"
 
 namespace imagebake {
 namespace {
@@ -109,7 +109,7 @@ void fuzz_documents(const std::string& text) {
     const auto listing = parse_json(text);
     if (!listing.is_array()) return;
     each<Json::exception>([&] { return verifier::Audit::of(listing).text(); },
-                          [&] { return verifier::table_fingerprint(listing); });
+                          [&] { return table_fingerprint(listing); });
 }
 
 void fuzz_cloud(const std::string& text) {
@@ -174,7 +174,7 @@ void fuzz_bytes(const std::string& text) {
     each([&] { return format_by_content(text, "x"); }, [&] { return read_links(text, DiskFormat::qcow2, "x"); },
          [&] { return read_links(text, DiskFormat::vmdk, "x"); }, [&] { return parse_size(text); },
          [&] { return Url::parse(text).value_or(Url{}).is_link_local(); }, [&] { return parse_duration(text); },
-         [&] { return verifier::crashes_old_nft(text); });
+         [&] { return crashes_old_nft(text); });
     if (const auto range = Cidr::parse(text)) promise(Cidr::parse(range->str()) == range, "a range is read as printed");
     if (const auto ports = PortRange::parse(text))
         promise(PortRange::parse(ports->str()) == ports, "ports are read as printed");

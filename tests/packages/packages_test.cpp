@@ -1,6 +1,6 @@
 #include "host/digest.h"
+#include "host/http.h"
 #include "packages/catalogue.h"
-#include "packages/http.h"
 #include "packages/lock.h"
 #include "packages/openpgp.h"
 #include "packages/repository.h"

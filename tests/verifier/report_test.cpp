@@ -1,8 +1,8 @@
 #include "verifier/report.h"
 
-#include "check/boot_test.h"
+#include "boot/boot_test.h"
+#include "node/nft.h"
 #include "support/testing.h"
-#include "verifier/nft.h"
 
 namespace imagebake::verifier {
 

@@ -1,0 +1,229 @@
+#include "host/http.h"
+
+#include <arpa/inet.h>
+#include <curl/curl.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <netdb.h>
+
+#include <memory>
+#include <thread>
+
+#include "core/interrupt.h"
+#include "core/text.h"
+#include "host/locations.h"
+#include "host/log.h"
+
+namespace imagebake {
+namespace {
+
+using CurlUrl = std::unique_ptr<CURLU, void (*)(CURLU*)>;
+
+std::string url_part(const CurlUrl& url, CURLUPart which, unsigned flags = 0) {
+    char* text = nullptr;
+    if (curl_url_get(url.get(), which, &text, flags) != CURLUE_OK) return {};
+    return std::unique_ptr<char, void (*)(void*)>(text, curl_free).get();
+}
+
+/// The state of one request, shared with libcurl's callbacks.
+struct Transfer {
+    HostFile file;
+    std::uint64_t room;
+    std::atomic<std::uint64_t>& received;
+    std::optional<Error> refusal{};
+};
+
+std::size_t on_data(char* data, std::size_t /*one*/, std::size_t size, void* state) noexcept {
+    auto& transfer = *static_cast<Transfer*>(state);
+    try {
+        if (size > transfer.room) throw unmet("it is larger than expected, or than the limit for such a file");
+        transfer.file.write({data, size});
+    } catch (const Error& error) {
+        transfer.refusal = error;
+        return 0;
+    }
+    transfer.room -= size;
+    transfer.received += size;
+    return size;
+}
+
+/// A name can resolve to anything, so the address is looked at once more before connecting.
+curl_socket_t on_socket(void* state, curlsocktype /*purpose*/, curl_sockaddr* address) noexcept {
+    std::array<char, NI_MAXHOST> text{};
+    getnameinfo(&address->addr, address->addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+    const auto parsed = Cidr::parse(split(text.data(), '%').front());
+    if (parsed && !is_link_local(*parsed))
+        return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+    static_cast<Transfer*>(state)->refusal = unmet("it resolves to a link-local address, which is refused");
+    return CURL_SOCKET_BAD;
+}
+
+int on_progress(void* /*state*/, curl_off_t /*total*/, curl_off_t /*now*/, curl_off_t /*up_total*/,
+                curl_off_t /*up_now*/) noexcept {
+    return stop_requested() ? 1 : 0;
+}
+
+void set_from_environment(CURL* curl, CURLoption option, const char* variable) {
+    if (const auto value = environment(variable); !value.empty()) curl_easy_setopt(curl, option, value.c_str());
+}
+
+void use_environment_credentials(CURL* curl) {
+    curl_easy_setopt(curl, CURLOPT_NETRC, long{CURL_NETRC_OPTIONAL});
+    set_from_environment(curl, CURLOPT_NETRC_FILE, "NETRC");
+    set_from_environment(curl, CURLOPT_USERNAME, "IMAGEBAKE_REPO_USER");
+    set_from_environment(curl, CURLOPT_PASSWORD, "IMAGEBAKE_REPO_PASSWORD");
+    set_from_environment(curl, CURLOPT_SSLCERT, "IMAGEBAKE_CLIENT_CERT");
+    set_from_environment(curl, CURLOPT_SSLKEY, "IMAGEBAKE_CLIENT_KEY");
+    set_from_environment(curl, CURLOPT_XOAUTH2_BEARER, "IMAGEBAKE_REPO_TOKEN");
+    if (!environment("IMAGEBAKE_REPO_TOKEN").empty()) curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+}
+
+}  // namespace
+
+std::optional<Url> Url::parse(const std::string& text, const std::string& base) {
+    const CurlUrl handle(curl_url(), curl_url_cleanup);
+    if (!base.empty()) curl_url_set(handle.get(), CURLUPART_URL, base.c_str(), 0);
+    if (curl_url_set(handle.get(), CURLUPART_URL, replace_all(text, " ", "%20").c_str(), 0) != CURLUE_OK)
+        return std::nullopt;
+    Url url;
+    url.scheme = url_part(handle, CURLUPART_SCHEME);
+    url.host = lower(url_part(handle, CURLUPART_HOST, CURLU_URLDECODE));
+    url.origin = fmt::format("{}://{}:{}", url.scheme, url.host, url_part(handle, CURLUPART_PORT, CURLU_DEFAULT_PORT));
+    url.path = url_part(handle, CURLUPART_PATH, CURLU_URLDECODE);
+    url.credentials = url_part(handle, CURLUPART_USER, CURLU_URLDECODE);
+    if (!url.credentials.empty()) url.credentials += ":" + url_part(handle, CURLUPART_PASSWORD, CURLU_URLDECODE);
+    for (const auto secret : {CURLUPART_USER, CURLUPART_PASSWORD}) curl_url_set(handle.get(), secret, nullptr, 0);
+    url.target = url_part(handle, CURLUPART_URL);
+    return url;
+}
+
+bool is_link_local(const Cidr& address) {
+    // The last two are the IPv6 metadata addresses of AWS and GCE.
+    const Strings ranges{"169.254.0.0/16", "::ffff:169.254.0.0/112", "fe80::/10", "fd00:ec2::/64", "fd20:ce::254"};
+    return std::any_of(ranges.begin(), ranges.end(),
+                       [&](const auto& range) { return Cidr::parse(range).value().covers(address); });
+}
+
+bool Url::is_link_local() const {
+    auto name = join(words(host, "[]"), "");
+    if (name.ends_with('.')) name.pop_back();
+    in_addr packed{};
+    std::array<char, INET_ADDRSTRLEN> dotted{};
+    if (inet_aton(name.c_str(), &packed) != 0)
+        name = inet_ntop(AF_INET, &packed, dotted.data(), dotted.size());  // 0xa9fea9fe and the like
+    const auto address = Cidr::parse(name);
+    return address ? imagebake::is_link_local(*address)
+                   : contains(Strings{"metadata", "metadata.google.internal", "metadata.goog", "instance-data"}, name);
+}
+
+std::string url_under(const std::string& base, const std::string& relative) {
+    const auto query = std::min(base.find('?'), base.size());
+    std::string url = base.substr(0, query);
+    if (!url.ends_with('/')) url += '/';
+    return url + percent_encode(relative.substr(relative.starts_with("./") ? 2 : 0), "/-_.~") + base.substr(query);
+}
+
+std::string shown_url(const std::string& text) {
+    if (const auto url = Url::parse(text)) return url->shown();
+    const auto shown = text.substr(text.rfind('@') + 1);
+    return shown.substr(0, shown.find('?'));
+}
+
+Http::Http() {
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    for (const auto& host : words(environment("IMAGEBAKE_AUTH_HOSTS"), ", ")) trusted_hosts_.insert(lower(host));
+    for (const auto* name : {"IMAGEBAKE_REPO_PASSWORD", "IMAGEBAKE_REPO_TOKEN"}) log::hide(environment(name));
+}
+
+void Http::trust(const std::string& url) {
+    const auto parsed = Url::parse(url);
+    if (parsed && trusted_origins_[parsed->origin].empty()) trusted_origins_[parsed->origin] = parsed->credentials;
+}
+
+Http::Reply Http::request(const Url& url, const fs::path& to, std::uint64_t limit) const {
+    if (url.scheme != "http" && url.scheme != "https") return {0, "", "only http and https are fetched"};
+    if (url.is_link_local()) return {0, "", "link-local addresses are refused"};
+    Transfer transfer{HostFile(to, O_WRONLY | O_CREAT | O_TRUNC), limit, received_};
+    const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
+    auto* curl = handle.get();
+    curl_easy_setopt(curl, CURLOPT_URL, url.target.c_str());
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "imagebake/" IMAGEBAKE_VERSION);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 15L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1000L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, 30L);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, on_socket);
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, &transfer);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    for (const auto* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+        set_from_environment(curl, CURLOPT_CAINFO, variable);
+        set_from_environment(curl, CURLOPT_PROXY_CAINFO, variable);
+    }
+    set_from_environment(curl, CURLOPT_CAPATH, "SSL_CERT_DIR");
+    const auto named = trusted_origins_.find(url.origin);
+    // A bare host name is trusted only over TLS: else an image's http:// source could have a password sent in the
+    // clear.
+    if (named != trusted_origins_.end() || (url.scheme == "https" && trusted_hosts_.contains(url.host)))
+        use_environment_credentials(curl);
+    const auto credentials =
+        url.credentials.empty() && named != trusted_origins_.end() ? named->second : url.credentials;
+    if (!credentials.empty()) curl_easy_setopt(curl, CURLOPT_USERPWD, credentials.c_str());
+
+    const auto code = curl_easy_perform(curl);
+    Reply reply;
+    char* redirect = nullptr;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
+    curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &redirect);
+    if (transfer.refusal) {
+        stop_if_hopeless(*transfer.refusal);
+        reply.failure = transfer.refusal->problems()[0].message;
+    } else if (code == CURLE_OK && redirect != nullptr) {
+        reply.redirect = redirect;
+    } else if (code == CURLE_HTTP_RETURNED_ERROR || (code == CURLE_OK && reply.status != 200)) {
+        reply.failure = fmt::format("HTTP {}", reply.status);
+        if (reply.status == 401 || reply.status == 403)
+            reply.failure += " (credentials go only to hosts named with --repo or IMAGEBAKE_AUTH_HOSTS)";
+        reply.worth_retrying = reply.status >= 500 || reply.status == 429 || reply.status == 408;
+    } else if (code != CURLE_OK) {
+        reply.failure = code == CURLE_PARTIAL_FILE ? "the download was cut short" : curl_easy_strerror(code);
+        reply.worth_retrying = contains(std::array{CURLE_PARTIAL_FILE, CURLE_RECV_ERROR, CURLE_SEND_ERROR,
+                                                   CURLE_GOT_NOTHING, CURLE_HTTP2, CURLE_HTTP2_STREAM},
+                                        code) ||
+                               (code == CURLE_OPERATION_TIMEDOUT && reply.status != 0);
+    }
+    return reply;
+}
+
+// Redirects are followed here, because libcurl would show a client certificate to every host on the way.
+Http::Reply Http::follow(Url url, const fs::path& to, std::uint64_t limit, Transport transport) const {
+    for (int hop = 0; hop < 8; ++hop) {
+        if (transport == Transport::tls_only && url.scheme != "https")
+            return {.failure = "it leads to " + url.shown() + ", and a key that comes without TLS proves nothing"};
+        log::debug("GET " + url.shown());
+        auto reply = request(url, to, std::max(limit, 64 * kib));
+        if (reply.redirect.empty()) return reply;
+        auto next = Url::parse(reply.redirect);
+        if (!next) break;
+        next->credentials = next->origin == url.origin ? url.credentials : "";
+        url = *next;
+    }
+    return {0, "", "its redirects lead nowhere"};
+}
+
+void Http::get(const std::string& url, const fs::path& to, std::uint64_t limit, Transport transport) const {
+    const auto parsed = Url::parse(url);
+    if (!parsed) throw host_failure(shown_url(url) + ": this is not a URL");
+    for (int attempt = 1;; ++attempt) {
+        const auto reply = follow(*parsed, to, limit, transport);
+        stop_if_requested();
+        if (reply.failure.empty()) return;
+        if (!reply.worth_retrying || attempt == 3) throw host_failure(parsed->shown() + ": " + reply.failure);
+        std::this_thread::sleep_for(std::chrono::milliseconds(300) * attempt);
+    }
+}
+
+}  // namespace imagebake

@@ -1,0 +1,199 @@
+#include "node/kernels.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "node/grub_script.h"
+
+namespace imagebake {
+namespace {
+
+struct BootEntry {
+    std::string release;
+    Strings names;  // every spelling by which GRUB's `default` can choose it
+    std::string command_line;
+    std::string where;
+    std::string initrd{};
+};
+
+std::size_t variant_mark(const std::string& release) {
+    for (const std::string_view arch : {".x86_64+", ".aarch64+"}) {
+        if (const auto at = release.find(arch); at != std::string::npos) return at + arch.size() - 1;
+    }
+    return std::string::npos;
+}
+
+/// The release that a kernel's path names, if that kernel is there. The path starts at /boot or at the root.
+std::string release_at(const GuestReader& guest, const std::string& path) {
+    for (const auto& candidate : {"/boot"_guest / path, GuestPath(path)}) {
+        if (!guest.is(FileType::file, candidate)) continue;
+        const auto real = guest.resolve(candidate);
+        if (real.name().starts_with("vmlinuz-")) return has(real.name(), "0-rescue") ? "" : real.name().substr(8);
+        if (guest.is(FileType::directory, "/lib/modules"_guest / real.parent().name())) return real.parent().name();
+    }
+    return {};
+}
+
+std::vector<BootEntry> bls_entries(const GuestReader& guest) {
+    std::vector<BootEntry> entries;
+    for (const auto& file : guest.list("/boot/loader/entries"_guest, ".conf")) {
+        BootEntry entry{"", {file.name().substr(0, file.name().size() - 5)}, "", file.str()};
+        for (const auto& line : config_lines(guest, file)) {
+            const auto fields = words(line.text);
+            const auto value = trim(line.text.substr(fields[0].size()));
+            if (fields[0] == "linux") entry.release = release_at(guest, value);
+            if (fields[0] == "initrd") entry.initrd += " " + value;
+            if (fields[0] == "title") entry.names.push_back(value);
+            if (fields[0] == "options") {
+                entry.command_line += " " + value;
+                entry.where = line.where;
+            }
+        }
+        if (!entry.release.empty()) entries.push_back(entry);
+    }
+    std::stable_sort(entries.begin(), entries.end(),
+                     [](const auto& left, const auto& right) { return version_less(right.release, left.release); });
+    for (std::size_t i = 0; i < entries.size(); ++i) entries[i].names.push_back(std::to_string(i));
+    return entries;
+}
+
+/// A menu line's title and id, and its number among its siblings.
+Strings menu_names(const std::string& line, int number) {
+    Strings names{std::to_string(number), unquote(words(line, " \t{").back())};
+    if (const auto quote = line.find_first_of("'\""); quote != std::string::npos) {
+        names.push_back(split(line.substr(quote + 1), line[quote]).front());
+    }
+    return names;
+}
+
+std::vector<BootEntry> menu_entries(const GuestReader& guest, const std::vector<ConfigLine>& script) {
+    std::vector<BootEntry> entries;
+    std::size_t first_of_menu_entry = 0;
+    Strings submenu;
+    Strings names;
+    int top_number = 0;
+    int sub_number = 0;
+    for (const auto& line : script) {
+        const auto fields = words(line.text);
+        if (fields[0] == "menuentry") first_of_menu_entry = entries.size();
+        if (fields[0] == "submenu") {
+            submenu = menu_names(line.text, top_number++);
+            sub_number = 0;
+        } else if (fields[0] == "menuentry" && submenu.empty()) {
+            names = menu_names(line.text, top_number++);
+        } else if (fields[0] == "menuentry") {
+            names = menu_names(line.text, sub_number++);
+            for (const auto& inner : Strings(names)) {
+                for (const auto& outer : submenu) names.push_back(fmt::format("{}>{}", outer, inner));
+            }
+            names.erase(names.begin());
+        } else if (fields[0] == "}") {
+            if (names.empty()) submenu.clear();
+            names.clear();
+        } else if (fields[0].starts_with("linux") && fields.size() > 1) {
+            const auto release = release_at(guest, unquote(fields[1]));
+            if (!release.empty()) entries.push_back({release, names, line.text, line.where});
+        } else if (fields[0].starts_with("initrd") && first_of_menu_entry < entries.size()) {
+            // Ubuntu's entries have two arms, and only the one for a second attempt has an initrd.
+            entries[first_of_menu_entry].initrd += line.text.substr(fields[0].size());
+        }
+    }
+    return entries;
+}
+
+/// GRUB's paths start at the top of the filesystem that holds them, which is /boot or the root.
+std::vector<GuestPath> initramfs_files(const GuestReader& guest, const std::string& names) {
+    std::vector<GuestPath> files;
+    for (const auto& word : words(names)) {
+        const GuestPath path(unquote(word.substr(word.find(')') + 1)));
+        const auto under_boot = "/boot"_guest / path.str();
+        files.push_back(path.is_within("/boot"_guest) && !guest.stat(under_boot) ? path : under_boot);
+    }
+    return files;
+}
+
+/// Kernels that need no entry: a plain one in /boot, or a unified image on the ESP. Newest first.
+Strings loose_kernels(const GuestReader& guest) {
+    Strings releases;
+    for (const auto& path : guest.list("/boot"_guest)) {
+        if (path.name().starts_with("vmlinuz-")) releases.push_back(release_at(guest, path.name()));
+    }
+    for (const auto* esp : {"/boot/efi", "/efi", "/boot"}) {
+        for (const auto& image : guest.list(GuestPath(esp) / "EFI/Linux", ".efi")) {
+            for (const auto& directory : guest.list("/lib/modules"_guest)) {
+                const auto name = image.name();
+                if (name.ends_with(directory.name() + ".efi") || has(name, directory.name() + "-")) {
+                    releases.push_back(directory.name());
+                }
+            }
+        }
+    }
+    std::erase(releases, "");
+    std::sort(releases.rbegin(), releases.rend(), version_less);
+    return releases;
+}
+
+}  // namespace
+
+std::string KernelRelease::variant() const {
+    const auto mark = variant_mark(text_);
+    return mark == std::string::npos ? "" : "-" + replace_all(text_.substr(mark + 1), "_", "-");
+}
+
+std::string KernelRelease::version() const { return text_.substr(0, variant_mark(text_)); }
+
+std::string KernelRelease::fill_in(std::string_view pattern) const {
+    return replace_all(replace_all(replace_all(pattern, "{variant}", variant()), "{version}", version()), "{release}",
+                       text_);
+}
+
+std::vector<Kernel> find_kernels(const GuestReader& guest) {
+    const auto grub = guest.is(FileType::directory, "/boot/grub2"_guest) ? "/boot/grub2"_guest : "/boot/grub"_guest;
+    const auto script = config_lines(guest, grub / "grub.cfg");
+    auto entries = bls_entries(guest);
+    append(entries, menu_entries(guest, script));
+    for (const auto& release : loose_kernels(guest)) entries.push_back({release, {}, "", ""});
+    if (entries.empty()) return {};
+
+    auto variables = run_grub_script(script, parse_assignments(config_text(guest, grub / "grubenv")));
+    // With no script at hand, it is taken to be the usual one.
+    const auto saved = variables["next_entry"].empty() ? variables["saved_entry"] : variables["next_entry"];
+    const auto chosen = variables.contains("default") ? variables["default"] : saved;
+    const auto first = std::find_if(entries.begin(), entries.end(), [&](auto& e) { return contains(e.names, chosen); });
+    if (first != entries.end()) std::rotate(entries.begin(), first, first + 1);
+
+    std::vector<Kernel> kernels;
+    for (const auto& entry : entries) {
+        if (std::any_of(kernels.begin(), kernels.end(), [&](auto& k) { return k.release.str() == entry.release; }))
+            continue;
+        kernels.push_back({.release = KernelRelease(entry.release),
+                           .is_default = kernels.empty(),
+                           .command_line = expand_grub_variables(entry.command_line, variables),
+                           .entry = entry.where,
+                           .initramfs = initramfs_files(guest, expand_grub_variables(entry.initrd, variables))});
+    }
+    std::sort(kernels.begin(), kernels.end(), [](const auto& left, const auto& right) {
+        return version_less(right.release.str(), left.release.str());
+    });
+    return kernels;
+}
+
+Strings entries_naming_devices(const GuestReader& guest) {
+    auto files = guest.list("/boot/loader/entries"_guest, ".conf");
+    for (const auto* file :
+         {"/boot/grub/grub.cfg", "/boot/grub2/grub.cfg", "/boot/grub2/grubenv", "/etc/kernel/cmdline"}) {
+        files.emplace_back(file);
+    }
+    std::set<std::string> found;
+    for (const auto& file : files) {
+        for (const auto& word : words(config_text(guest, file), " \t\n\"'")) {
+            const auto at = word.find("root=/dev/sd");
+            if (at != std::string::npos) found.insert(file.str() + ": " + word.substr(at));
+            if (word.starts_with("guestfs_")) found.insert(file.str() + ": " + word);
+        }
+    }
+    return {found.begin(), found.end()};
+}
+
+}  // namespace imagebake

@@ -1,0 +1,105 @@
+#include "report/sbom.h"
+
+#include <fmt/core.h>
+
+namespace imagebake {
+namespace {
+
+/// A version in its parts. A .deb's release is its revision.
+struct VersionParts {
+    std::string epoch;
+    std::string version;
+    std::string release;
+
+    explicit VersionParts(const std::string& text) {
+        const auto halves = cut(text, ':').value_or(Halves{"", text});
+        const auto dash = halves.value.rfind('-');
+        epoch = halves.key;
+        version = halves.value.substr(0, dash);
+        release = dash == std::string::npos ? "" : halves.value.substr(dash + 1);
+    }
+    [[nodiscard]] std::string without_epoch() const { return release.empty() ? version : version + "-" + release; }
+};
+
+std::string purl_part(std::string_view text) { return percent_encode(text, "-._~:"); }
+
+/// The name by which scanners know the distribution.
+std::string vendor_of(const System& system) {
+    const Settings others{{"rhel", "redhat"}, {"almalinux", "alma"}, {"ol", "oracle"}};
+    const auto id = lower(value_of(system.os_release, "ID"));
+    return others.contains(id) ? others.at(id) : id;
+}
+
+std::string purl(const System& system, const Package& package, const SourcePackage& source) {
+    const bool rpm = system.database.format == PackageFormat::rpm;
+    const VersionParts parts(package.version);
+    const auto distro = lower(value_of(system.os_release, "ID")) + "-" + value_of(system.os_release, "VERSION_ID");
+    auto url = fmt::format("pkg:{}/{}/{}@{}?arch={}&distro={}", rpm ? "rpm" : "deb", purl_part(vendor_of(system)),
+                           purl_part(package.name), purl_part(rpm ? parts.without_epoch() : package.version),
+                           purl_part(package.arch), purl_part(distro));
+    if (rpm && !parts.epoch.empty()) url += "&epoch=" + purl_part(parts.epoch);
+    const auto upstream = rpm ? fmt::format("{}-{}.src.rpm", source.name, VersionParts(source.version).without_epoch())
+                              : source.name + "@" + source.version;
+    return url + "&upstream=" + purl_part(upstream);
+}
+
+Json properties(const std::vector<Halves>& all) {
+    auto list = Json::array();
+    for (const auto& [name, value] : all) {
+        if (!value.empty()) list.push_back({{"name", name}, {"value", value}});
+    }
+    return list;
+}
+
+Json package_component(const System& system, const Package& package) {
+    const auto& source = system.sources.at(package);
+    VersionParts parts(source.version);
+    // The name of a source RPM does not show its epoch.
+    if (system.database.format == PackageFormat::rpm) parts.epoch = VersionParts(package.version).epoch;
+    const auto url = purl(system, package, source);
+    return {{"type", "library"},
+            {"bom-ref", url},
+            {"name", package.name},
+            {"version", package.version},
+            {"purl", url},
+            // Trivy does not read a purl's `upstream`.
+            {"properties", properties({{"aquasecurity:trivy:SrcName", source.name},
+                                       {"aquasecurity:trivy:SrcEpoch", parts.epoch},
+                                       {"aquasecurity:trivy:SrcVersion", parts.version},
+                                       {"aquasecurity:trivy:SrcRelease", parts.release}})}};
+}
+
+Json system_component(const System& system) {
+    const auto version = value_of(system.os_release, "VERSION_ID");
+    return {{"type", "operating-system"},
+            {"bom-ref", "system"},
+            {"name", vendor_of(system)},
+            {"version", version},
+            {"properties",
+             properties({{"syft:distro:id", value_of(system.os_release, "ID")}, {"syft:distro:versionID", version}})}};
+}
+
+}  // namespace
+
+Json sbom_document(const System& system, const SbomSubject& image) {
+    auto components = Json::array({system_component(system)});
+    auto references = Json::array();
+    for (const auto& package : system.packages) {
+        components.push_back(package_component(system, package));
+        references.push_back(components.back()["bom-ref"]);
+    }
+    Json metadata{{"component", {{"type", "file"}, {"bom-ref", "image"}, {"name", image.name}}}};
+    metadata["component"]["hashes"].push_back({{"alg", "SHA-256"}, {"content", image.sha256}});
+    metadata["tools"]["components"].push_back(
+        {{"type", "application"}, {"name", "imagebake"}, {"version", IMAGEBAKE_VERSION}});
+    return {{"bomFormat", "CycloneDX"},
+            {"specVersion", "1.5"},
+            {"serialNumber", "urn:uuid:" + trim(read_file("/proc/sys/kernel/random/uuid").value())},
+            {"version", 1},
+            {"metadata", metadata},
+            {"components", components},
+            {"dependencies", Json::array({{{"ref", "image"}, {"dependsOn", Json::array({"system"})}},
+                                          {{"ref", "system"}, {"dependsOn", references}}})}};
+}
+
+}  // namespace imagebake

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "survey/system.h"
+
+namespace imagebake {
+
+/// The file that an SBOM is about.
+struct SbomSubject {
+    std::string name;
+    std::string sha256;
+};
+
+/// CycloneDX 1.5, with what Trivy, Syft and Grype need to find each package's advisories.
+[[nodiscard]] Json sbom_document(const System& system, const SbomSubject& image);
+
+}  // namespace imagebake

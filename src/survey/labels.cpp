@@ -1,0 +1,85 @@
+#include "survey/labels.h"
+
+#include <fcntl.h>
+#include <selinux/label.h>
+#include <selinux/selinux.h>
+#include <sys/stat.h>
+
+#include <array>
+
+#include "core/error.h"
+#include "core/settings.h"
+#include "host/digest.h"
+
+namespace imagebake {
+namespace {
+
+int drop_selinux_log(int /*type*/, const char* /*format*/, ...) { return 0; }
+
+}  // namespace
+
+LabelPolicy::LabelPolicy(selabel_handle* handle, std::string fingerprint)
+    : handle_(handle, selabel_close), fingerprint_(std::move(fingerprint)) {}
+
+std::optional<LabelPolicy> LabelPolicy::read(const GuestReader& guest, const Scratch& scratch) {
+    const auto text = guest.read("/etc/selinux/config"_guest);
+    auto config = parse_assignments(text.value_or(""));
+    if (!text || lower(config["SELINUX"]) == "disabled") return std::nullopt;
+    const auto rules = "/etc/selinux"_guest / (config["SELINUXTYPE"].empty() ? "targeted" : config["SELINUXTYPE"]) /
+                       "contexts/files/file_contexts";
+    const auto unusable = [&] {
+        return bad_input("SELinux is on in the image, but " + rules.str() + " is missing or damaged",
+                         "reinstall the image's SELinux policy");
+    };
+    if (!guest.is(FileType::file, rules)) throw unusable();
+
+    // The compiled .bin files are left out: they belong to the guest's version of libselinux.
+    const auto copy = scratch.fresh("file_contexts").string();
+    std::string fingerprint;
+    for (const auto* suffix : {"", ".homedirs", ".local", ".subs", ".subs_dist"}) {
+        const GuestPath file(rules.str() + suffix);
+        if (!copy_out(guest, file, copy + suffix, 64 * mib)) continue;
+        // libselinux goes by this mark, not by the name, and trusts what follows it.
+        if (HostFile(copy + suffix, O_RDONLY).read_at(0, 4) == "\x8a\xff\x7c\xf9")
+            throw bad_input(file.str() + " in the image is compiled, not text", "reinstall the image's SELinux policy");
+        fingerprint += hash_file(copy + suffix);
+    }
+    selinux_callback quiet{};
+    quiet.func_log = drop_selinux_log;
+    selinux_set_callback(SELINUX_CB_LOG, quiet);
+    const std::array<selinux_opt, 1> options{{{SELABEL_OPT_PATH, copy.c_str()}}};
+    auto* handle = selabel_open(SELABEL_CTX_FILE, options.data(), options.size());
+    if (handle == nullptr) throw unusable();
+    return LabelPolicy(handle, fingerprint);
+}
+
+std::string LabelPolicy::label_for(const GuestPath& path, FileType type) const {
+    const int mode = type == FileType::file        ? S_IFREG
+                     : type == FileType::directory ? S_IFDIR
+                     : type == FileType::link      ? S_IFLNK
+                                                   : 0;
+    char* label = nullptr;
+    if (selabel_lookup_raw(handle_.get(), &label, path.str().c_str(), mode) == 0)
+        return std::unique_ptr<char, void (*)(char*)>(label, freecon).get();
+    if (errno != ENOENT)
+        throw bad_input("the image's SELinux file contexts are damaged: no label can be found for " + path.str());
+    return {};
+}
+
+Labels wrong_labels(Guest& guest, const LabelPolicy& policy, const std::map<GuestPath, FileType>& paths) {
+    const auto filesystems = guest.filesystems();
+    Labels wanted;
+    std::vector<GuestPath> asked;
+    for (const auto& [path, type] : paths) {
+        auto label = filesystem_of(filesystems, path).holds_labels() ? policy.label_for(path, type) : "";
+        if (label.empty()) continue;
+        wanted.emplace(path, std::move(label));
+        asked.push_back(path);
+    }
+    for (const auto& [path, label] : guest.labels(asked)) {
+        if (wanted.at(path) == label) wanted.erase(path);
+    }
+    return wanted;
+}
+
+}  // namespace imagebake

@@ -1,0 +1,79 @@
+#include "survey/manifest.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/error.h"
+#include "core/layout.h"
+
+namespace imagebake {
+namespace {
+
+constexpr std::array<std::string_view, 3> origin_names{"created", "replaced", "found"};
+
+Error damaged_manifest(const std::string& what) {
+    return bad_input(fmt::format("{} in the image cannot be used: {}", layout::manifest, what),
+                     "bake the original image again, or use the imagebake that baked this one");
+}
+
+Manifest::File parse_manifest_file(const Json& item) {
+    const auto type = item.at("type").get<std::string>();
+    const auto* origin = std::find(origin_names.begin(), origin_names.end(), item.at("origin").get<std::string>());
+    const auto mode = parse_number(item.at("mode").get<std::string>(), 8);
+    Entry entry{GuestPath(item.at("path").get<std::string>()), type == "file"   ? FileType::file
+                                                               : type == "link" ? FileType::link
+                                                                                : FileType::directory};
+    if (origin == origin_names.end() || !mode || name_of(entry.type) != type || entry.path.is_root())
+        throw damaged_manifest("the entry for " + entry.path.str() + " is malformed");
+    entry.mode = static_cast<std::uint32_t>(*mode & 07777U);
+    entry.uid = item.at("uid");
+    entry.gid = item.at("gid");
+    if (entry.type == FileType::file) entry.content = Content::described(item.at("size"), item.at("sha256"));
+    if (entry.type == FileType::link) entry.target = item.at("target");
+    return {entry, static_cast<Manifest::Origin>(origin - origin_names.begin()), item.value("payload", false)};
+}
+
+}  // namespace
+
+Manifest Manifest::parse(std::string_view text) {
+    const auto document = parse_json(text);
+    if (document.is_discarded()) throw damaged_manifest("it is not JSON: " + why_not_json(text));
+    if (!document.is_object()) throw damaged_manifest("it is not a JSON object");
+    if (document.value("schema", Json()) != schema_version) throw damaged_manifest("its schema is not 1");
+    try {
+        Manifest manifest{document.at("name"), document.at("profile"), document.at("packages")};
+        if (manifest.name.empty() || !manifest.profile.is_object()) throw damaged_manifest("it names no profile");
+        for (const auto& item : document.at("hooks")) manifest.hooks.push_back({item.at("name"), item.at("sha256")});
+        for (const auto& item : document.at("files")) manifest.files.push_back(parse_manifest_file(item));
+        manifest.ruleset_fnv1a = document.at("ruleset_fnv1a");
+        manifest.substituted = document.value("substituted", Strings());
+        return manifest;
+    } catch (const Json::exception& error) {
+        throw damaged_manifest(error.what());
+    }
+}
+
+std::string Manifest::text() const {
+    Json document{{"schema", schema_version},       {"name", name},         {"profile", profile},
+                  {"ruleset_fnv1a", ruleset_fnv1a}, {"packages", packages}, {"hooks", Json::array()},
+                  {"files", Json::array()}};
+    if (!substituted.empty()) document["substituted"] = substituted;
+    for (const auto& hook : hooks) document["hooks"].push_back({{"name", hook.name}, {"sha256", hook.sha256}});
+    for (const auto& [entry, origin, is_payload] : files) {
+        Json item{{"path", entry.path.str()},
+                  {"type", name_of(entry.type)},
+                  {"mode", fmt::format("{:04o}", entry.mode)},
+                  {"uid", entry.uid},
+                  {"gid", entry.gid},
+                  {"origin", origin_names.at(static_cast<std::size_t>(origin))}};
+        if (entry.type == FileType::file)
+            item.update({{"size", entry.content.size()}, {"sha256", entry.content.sha256()}});
+        if (entry.type == FileType::link) item["target"] = entry.target;
+        if (is_payload) item["payload"] = true;
+        document["files"].push_back(std::move(item));
+    }
+    return dump(document);
+}
+
+}  // namespace imagebake

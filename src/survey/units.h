@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/reader.h"
+#include "core/unit_name.h"
+
+namespace imagebake {
+
+/// What the image has of one systemd unit.
+struct UnitState {
+    std::optional<GuestPath> file;
+    bool masked = false;
+    std::vector<GuestPath> links;          // those under /etc that pull it in now, or are its aliases
+    std::vector<GuestPath> install_links;  // those that enabling it would make
+    std::vector<UnitName> also;
+};
+
+[[nodiscard]] UnitState read_unit(const GuestReader& guest, const UnitName& name);
+
+}  // namespace imagebake
