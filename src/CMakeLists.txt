@@ -29,13 +29,13 @@ add_layer(plan USES survey firewall)
 add_layer(check USES plan)
 add_layer(boot USES survey disk)
 add_layer(bake USES check boot)
-add_layer(report USES bake)
+add_layer(report USES bake LINKS PkgConfig::libraries)
 add_layer(cli USES report LINKS CLI11::CLI11)
 
 target_link_libraries(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
 target_sources(host PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
 # CLI11 is slow to compile, and the macros of libsolv and librpm must not reach other files.
-set_source_files_properties(cli/options.cpp packages/catalogue.cpp packages/librpm.cpp
+set_source_files_properties(cli/options.cpp packages/catalogue.cpp packages/rpm/librpm.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(imagebake main.cpp)

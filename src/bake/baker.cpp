@@ -27,7 +27,8 @@ Strings substituted_names(const Profile& profile, const System& system, bool sou
     Strings names;
     for (const auto& [name, why] : profile.packages) {
         const bool settled = sources_were_asked || (system.manifest && contains(system.manifest->substituted, name));
-        if (settled && !system.has_package(name) && system.provided.contains(name)) names.push_back(name);
+        if (settled && !system.has_package(name) && (system.installed->find_installed(name) != Match::none))
+            names.push_back(name);
     }
     return names;
 }
@@ -47,7 +48,7 @@ Plan Baker::plan(const std::optional<Transaction>& solved) {
     const auto& profile = recipe_.profile;
     const auto expected = solved.value_or(Transaction());
     const auto substituted = substituted_names(profile, system_, solved.has_value());
-    const auto installed = texts(expected, [](const Offer& offer) { return offer.package.str(); });
+    const auto installed = texts(expected, [](const Install& install) { return install.package.str(); });
     const auto plan_with = [&](const State& state) {
         const auto wishes = make_wishes(profile, state, recipe_.materials);
         return make_plan(profile, recipe_.materials, wishes, observe(guest_, wishes.all, system_.manifest),
@@ -168,14 +169,15 @@ void Baker::apply(Plan plan, const Transaction& packages) {
     if (!packages.empty()) {
         const log::Step step("Install " + count_of(packages.size(), "package"));
         const auto kernels = releases_of(system_);
-        opaque_step("packages",
-                    [&] { install_packages(guest_, system_.database.format, packages, recipe_.script_limit); });
+        opaque_step("packages", [&] {
+            install_packages(guest_, package_manager(system_.database.format), packages, recipe_.script_limit);
+        });
         if (releases_of(system_) != kernels)
             throw unmet("the packages changed the image's kernels to " + join(releases_of(system_)),
                         "upgrade the image first, then bake it");
-        for (const auto& offer : packages) {
-            if (!contains(system_.packages, offer.package))
-                throw unmet(offer.package.str() + " is not in the package database after it was installed");
+        for (const auto& install : packages) {
+            if (!contains(system_.packages, install.package))
+                throw unmet(install.package.str() + " is not in the package database after it was installed");
         }
         plan = this->plan(packages);
     }

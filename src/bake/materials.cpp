@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "core/overloaded.h"
 #include "host/archive.h"
 #include "host/digest.h"
 #include "host/gzip.h"
@@ -20,28 +21,31 @@ public:
     FileGatherer(const FileSpec& spec, std::vector<Wish>& wishes) : spec_(spec), wishes_(wishes) {}
 
     void gather(const Scratch& scratch) {
-        using Kind = FileSpec::Kind;
-        if (spec_.kind == Kind::content) add(Entry::file(spec_.path, spec_.text, spec_.mode.value_or(0644)));
-        if (spec_.kind == Kind::link) add(Entry::link(spec_.path, spec_.text));
-        if (spec_.kind == Kind::absent) add({spec_.path}, Wish::Kind::absent);
-        const bool is_tree = spec_.kind == Kind::source && fs::is_directory(spec_.from);
-        if (spec_.kind == Kind::source && !is_tree) add(host_file(spec_.from, spec_.path, spec_.mode));
-        if (is_tree || spec_.kind == Kind::archive || spec_.kind == Kind::directory)
-            add_directory(spec_.path, spec_.mode.value_or(0755), spec_.mode.has_value());
-        if (is_tree) add_tree();
-        if (spec_.kind == Kind::archive) add_archive(scratch.fresh("unpacked"));
+        std::visit(Overloaded{
+                       [&](const FileSpec::Text& text) {
+                           add(Entry::file(spec_.path, text.content, spec_.mode.value_or(0644)));
+                       },
+                       [&](const FileSpec::Copy& copy) { add_copy(copy.source); },
+                       [&](const FileSpec::Archive& archive) { add_archive(archive.file, scratch.fresh("unpacked")); },
+                       [&](const FileSpec::Link& link) { add(Entry::link(spec_.path, link.target)); },
+                       [&](const FileSpec::Directory&) { add_top_directory(); },
+                       [&](const FileSpec::Absent&) { add({spec_.path}, Wish::Kind::absent); },
+                   },
+                   spec_.what);
     }
 
 private:
     [[nodiscard]] Error refusal(const std::string& what, const std::string& hint) const {
-        return {ExitStatus::bad_input, {{spec_.from.filename().string() + ": " + what, hint, spec_.why.where}}};
+        return {ExitStatus::bad_input, {{from_.filename().string() + ": " + what, hint, spec_.why.where}}};
     }
+
+    void add_top_directory() { add_directory(spec_.path, spec_.mode.value_or(0755), spec_.mode.has_value()); }
 
     void add(Entry entry, Wish::Kind kind = Wish::Kind::exactly) {
         if (wishes_.size() >= most_members)
             throw refusal(fmt::format("this makes more files than the limit of {}", most_members),
                           "ship them as a package");
-        const bool confined = spec_.kind == FileSpec::Kind::archive;
+        const bool confined = spec_.is<FileSpec::Archive>();
         wishes_.push_back({std::move(entry), spec_.why, kind, is_private(spec_),
                            confined ? std::optional(spec_.path) : std::nullopt, spec_.owner, spec_.group,
                            spec_.if_exists});
@@ -63,9 +67,15 @@ private:
         return {to, FileType::file, mode.value_or(runs ? 0755 : 0644), 0, 0, Content::of_file(from)};
     }
 
-    void add_tree() {
-        for (const auto& item : fs::recursive_directory_iterator(spec_.from)) {
-            const auto to = spec_.path / item.path().lexically_relative(spec_.from).string();
+    void add_copy(const fs::path& source) {
+        from_ = source;
+        if (!fs::is_directory(source)) {
+            add(host_file(source, spec_.path, spec_.mode));
+            return;
+        }
+        add_top_directory();
+        for (const auto& item : fs::recursive_directory_iterator(from_)) {
+            const auto to = spec_.path / item.path().lexically_relative(from_).string();
             if (item.is_symlink()) {
                 add(Entry::link(to, fs::read_symlink(item)));
             } else if (item.is_directory()) {
@@ -84,9 +94,11 @@ private:
         return spec_.path / name;
     }
 
-    void add_archive(const fs::path& spool_path) {
+    void add_archive(const fs::path& archive, const fs::path& spool_path) {
+        from_ = archive;
+        add_top_directory();
         const HostFile spool(spool_path, O_RDWR | O_CREAT);
-        ArchiveReader reader(spec_.from, ArchiveReader::Kind::members);
+        ArchiveReader reader(from_, ArchiveReader::Kind::members);
         std::map<GuestPath, Content> contents;
         std::uint64_t end = 0;
         while (const auto member = reader.next()) {
@@ -121,20 +133,22 @@ private:
                 end += size;
             }
         }
-        verify_gzip(spec_.from);
+        verify_gzip(from_);
     }
 
     const FileSpec& spec_;
     std::vector<Wish>& wishes_;
+    fs::path from_;
 };
 
 Hook read_hook(const HookSpec& spec) {
-    auto text = spec.script.empty() ? spec.run : read_named_file(spec.script, "the hook", 64 * mib);
+    auto text = spec.script() == nullptr ? spec.command() : read_named_file(*spec.script(), "the hook", 64 * mib);
     const bool is_program = text.starts_with("\177ELF");
     if (!is_program && split(text.substr(0, 256), '\n').front().ends_with('\r')) text = replace_all(text, "\r\n", "\n");
     if (!is_program && !text.starts_with("#!")) text = "#!/bin/sh -e\n" + text;
-    return {spec.name(),    spec.script.empty() ? "run" : spec.name(), Content(text), spec.environment, spec.timeout,
-            spec.why.reason};
+    return {spec.name(),   spec.script() == nullptr ? "run" : spec.name(),
+            Content(text), spec.environment,
+            spec.timeout,  spec.why.reason};
 }
 
 }  // namespace
@@ -150,8 +164,13 @@ void carry_over(const Manifest& manifest, Materials& materials) {
     materials.from_manifest = true;
     for (const auto& file : manifest.files) {
         if (file.is_payload)
-            materials.files.push_back(
-                {file.entry, {"listed in " + manifest.name, manifest.name}, Wish::Kind::exactly, true});
+            materials.files.push_back({file.entry,
+                                       {.reason = "listed in " + manifest.name,
+                                        .origin = manifest.name,
+                                        .author = Author::user,
+                                        .is_baked = true},
+                                       Wish::Kind::exactly,
+                                       true});
     }
 }
 

@@ -5,17 +5,17 @@
 
 #include <array>
 
+#include "boot/firmware.h"
+#include "core/interrupt.h"
 #include "core/layout.h"
 #include "core/process.h"
 #include "disk/input.h"
-#include "guest/host_support.h"
 #include "host/log.h"
 
 namespace imagebake {
 namespace {
 
 std::string qemu_for(Arch arch) { return "qemu-system-" + name_of(arch); }
-std::string qemu_path(const fs::path& path) { return replace_all(path.string(), ",", ",,"); }
 
 struct MachineModel {
     const char* board;
@@ -102,11 +102,7 @@ BootTest::BootTest(Arch arch, BootModes modes, BootOptions options) : arch_(arch
     if (!firmware)
         throw host_failure("a boot test of this image needs UEFI firmware",
                            x86 ? "sudo apt-get install ovmf" : "sudo apt-get install qemu-efi-aarch64");
-    firmware_arguments_ =
-        firmware->variables.empty()
-            ? Strings{"-bios", firmware->code}
-            : Strings{"-drive", "if=pflash,format=raw,readonly=on,file=" + qemu_path(firmware->code), "-drive",
-                      "if=pflash,format=raw,snapshot=on,file=" + qemu_path(firmware->variables)};
+    firmware_arguments_ = *firmware;
 }
 
 Strings BootTest::qemu_command(const fs::path& overlay, DiskBus bus, bool kvm) const {

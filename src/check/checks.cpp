@@ -176,7 +176,7 @@ Finding check_packages(const Subject& subject) {
     auto severity = Outcome::warn;
     for (const auto& [name, why] : subject.profile.packages) {
         if (system.has_package(name)) continue;
-        if (!system.provided.contains(name)) {
+        if (!(system.installed->find_installed(name) != Match::none)) {
             faults.push_back(name + " is not installed: " + why.reason);
             severity = Outcome::fail;
         } else if (!system.manifest || !contains(system.manifest->substituted, name)) {
@@ -218,7 +218,7 @@ Finding check_files(const Subject& subject) {
     }
     for (const auto& file : subject.profile.files) {
         const bool applies = !file.if_exists || subject.state.existing.contains(*file.if_exists);
-        if (file.kind == FileSpec::Kind::absent && applies && subject.guest.lstat(file.path))
+        if (file.is<FileSpec::Absent>() && applies && subject.guest.lstat(file.path))
             faults.push_back(file.path.str() + " should be absent");
     }
     for (const auto& unit : subject.profile.enable) {
@@ -354,7 +354,7 @@ Findings run_checks(const Subject& subject) {
         } catch (const Error& error) {
             stop_if_requested();
             if (error.status() == ExitStatus::host_failed) throw;
-            findings.push_back({Outcome::could_not_check, error.problems()[0].message, error.problems()[0].hint});
+            findings.push_back({Outcome::could_not_check, error.message(), error.hint()});
         }
         findings.back().check = check.name;
     }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "boot/firmware.h"
 #include "cli/commands.h"
 #include "core/interrupt.h"
 #include "core/process.h"
@@ -103,7 +104,6 @@ Findings examine_appliance(Accelerator accelerator) {
     write_file(disk, std::string(mib, '\0'));
     Appliance appliance(make_overlay(disk, DiskFormat::raw, mib, scratch), scratch, accelerator);
     const auto abilities = words(appliance.helper({"list_abilities"}));
-    const auto no_kvm = why_not_kvm();
     Findings findings{{Outcome::pass, "it starts, with kernel " + abilities.at(0), "", "appliance"},
                       {Outcome::pass, "it works", "", "kvm"},
                       {Outcome::pass, "XFS can be mounted and grown", "", "xfs"},
@@ -111,10 +111,9 @@ Findings examine_appliance(Accelerator accelerator) {
     if (accelerator == Accelerator::tcg) {
         findings[1] = {Outcome::not_applicable, "it was not tried, since emulation was asked for", "", "kvm"};
     } else if (!appliance.uses_kvm()) {
-        findings[1] = {Outcome::warn, "guests are emulated, which is slower, because " + no_kvm,
-                       has(no_kvm, "may not") ? "sudo usermod -aG kvm $USER, and log in again"
-                                              : "turn on (nested) virtualisation, or export IMAGEBAKE_ACCEL=tcg",
-                       "kvm"};
+        const auto obstacle = obstacle_to_kvm().value_or(Problem{});
+        findings[1] = {Outcome::warn, "guests are emulated, which is slower, because " + obstacle.message,
+                       obstacle.hint, "kvm"};
     }
     if (!contains(abilities, "xfs_growfs"))
         findings[2] = {Outcome::warn, "XFS cannot be grown", install("libguestfs-xfs"), "xfs"};
@@ -141,8 +140,7 @@ ExitStatus run_doctor(const Options& options) {
         if (failed_checks(findings).empty()) append(findings, examine_appliance(options.accelerator));
     } catch (const Error& error) {
         stop_if_requested();
-        findings.push_back(
-            {Outcome::fail, error.problems()[0].message, "libguestfs-test-tool shows more", "appliance"});
+        findings.push_back({Outcome::fail, error.message(), "libguestfs-test-tool shows more", "appliance"});
     }
     const bool fit = failed_checks(findings).empty();
     print(

@@ -50,7 +50,7 @@ std::string plan_text(const Preparation& bake, const Scratch& scratch) {
     std::string text;
     if (!bake.packages.empty()) {
         std::uint64_t download = 0;
-        for (const auto& offer : bake.packages) download += offer.download_size;
+        for (const auto& install : bake.packages) download += install.download_size;
         text += fmt::format("Install {} ({} to fetch):\n{}", count_of(bake.packages.size(), "package"),
                             human_size(download), packages_text(bake.packages));
         for (const auto& problem : bake.plan.unknown)

@@ -177,7 +177,7 @@ void Preparation::supply(const Options& options, Session& session, const Scratch
         plan = baker->plan(packages);
     }
     const bool all_here =
-        std::none_of(packages.begin(), packages.end(), [](const Offer& offer) { return offer.file.empty(); });
+        std::none_of(packages.begin(), packages.end(), [](const Install& install) { return install.file.empty(); });
     if (options.command != CommandName::apply && options.write_lock.empty() && !all_here) return;
     const log::Step step((all_here ? "Verify " : "Fetch and verify ") + count_of(packages.size(), "package"));
     supplier->fetch(packages);

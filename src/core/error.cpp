@@ -16,13 +16,16 @@ std::string describe_all(const std::vector<Problem>& problems) {
 
 }  // namespace
 
-Error::Error(ExitStatus status, std::vector<Problem> problems)
-    : std::runtime_error(describe_all(problems)), status_(status), problems_(std::move(problems)) {}
+Error::Error(ExitStatus status, std::vector<Problem> problems, ErrorKind kind)
+    : std::runtime_error(describe_all(problems)), status_(status), kind_(kind), problems_(std::move(problems)) {}
 
-Error Error::no_space(std::string message, std::string hint) {
-    auto error = host_failure(std::move(message), std::move(hint));
-    error.no_space_ = true;
-    return error;
+Error Error::within(const std::string& context, const std::string& fallback_hint) const {
+    auto problems = problems_;
+    for (auto& problem : problems) {
+        problem.message = context + ": " + problem.message;
+        if (problem.hint.empty()) problem.hint = fallback_hint;
+    }
+    return {status_, problems, kind_};
 }
 
 Error unmet(std::string message, std::string hint) {
@@ -33,15 +36,21 @@ Error bad_input(std::string message, std::string hint) {
     return {ExitStatus::bad_input, {{std::move(message), std::move(hint)}}};
 }
 
-Error host_failure(std::string message, std::string hint) {
-    return {ExitStatus::host_failed, {{std::move(message), std::move(hint)}}};
+Error host_failure(std::string message, std::string hint, ErrorKind kind) {
+    return {ExitStatus::host_failed, {{std::move(message), std::move(hint)}}, kind};
 }
 
 Error system_failure(const std::string& action) {
     const int code = errno;
     const auto message = action + ": " + std::generic_category().message(code);
-    return code == ENOSPC || code == EDQUOT ? Error::no_space(message, "free some space on that filesystem")
-                                            : host_failure(message);
+    switch (code) {
+        case ENOSPC:
+        case EDQUOT: return host_failure(message, "free some space on that filesystem", ErrorKind::no_space);
+        case EACCES:
+        case EPERM: return host_failure(message, "", ErrorKind::not_permitted);
+        case ENOENT: return host_failure(message, "", ErrorKind::not_found);
+        default: return host_failure(message);
+    }
 }
 
 std::string describe(const Problem& problem, std::string_view severity) {

@@ -17,29 +17,51 @@ struct Problem {
     bool operator==(const Problem&) const = default;
 };
 
+/// What a caller may want to act on. No code reads the text of a message for that.
+enum class ErrorKind {
+    other,
+    no_space,       // a filesystem of the host is full, so no other mirror, volume or appliance is worth trying
+    not_permitted,  // it would take root
+    not_found,
+};
+
 /// Being unable to go on. Only `main` prints one and turns it into an exit status.
 class Error : public std::runtime_error {
 public:
-    Error(ExitStatus status, std::vector<Problem> problems);
-    /// A filesystem of the host is full, so no other mirror, volume or appliance is worth trying.
-    static Error no_space(std::string message, std::string hint);
+    Error(ExitStatus status, std::vector<Problem> problems, ErrorKind kind = ErrorKind::other);
 
     [[nodiscard]] ExitStatus status() const { return status_; }
+    [[nodiscard]] ErrorKind kind() const { return kind_; }
     [[nodiscard]] const std::vector<Problem>& problems() const { return problems_; }
-    [[nodiscard]] bool is_no_space() const { return no_space_; }
+    /// Those of the first problem.
+    [[nodiscard]] const std::string& message() const { return problems_.at(0).message; }
+    [[nodiscard]] const std::string& hint() const { return problems_.at(0).hint; }
+
+    /// The same error, as "CONTEXT: MESSAGE". A hint that it has already is nearer to the cause, and stays.
+    [[nodiscard]] Error within(const std::string& context, const std::string& fallback_hint = {}) const;
 
 private:
     ExitStatus status_;
+    ErrorKind kind_;
     std::vector<Problem> problems_;
-    bool no_space_ = false;
 };
 
 /// The image does not, or cannot be made to, meet the profile.
 [[nodiscard]] Error unmet(std::string message, std::string hint = {});
 [[nodiscard]] Error bad_input(std::string message, std::string hint = {});
-[[nodiscard]] Error host_failure(std::string message, std::string hint = {});
+[[nodiscard]] Error host_failure(std::string message, std::string hint = {}, ErrorKind kind = ErrorKind::other);
 /// A host failure that ends in the text of the current errno.
 [[nodiscard]] Error system_failure(const std::string& action);
+
+/// Returns what `work` does. An error that passes through gains the context.
+template <typename Work>
+auto with_context(const std::string& context, const std::string& fallback_hint, Work work) {
+    try {
+        return work();
+    } catch (const Error& error) {
+        throw error.within(context, fallback_hint);
+    }
+}
 
 /// The problem as a terminal shows it, free of control codes.
 [[nodiscard]] std::string describe(const Problem& problem, std::string_view severity = "error");

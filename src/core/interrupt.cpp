@@ -22,6 +22,11 @@ void catch_signals() {
 
 void set_time_limit(std::chrono::seconds limit) { time_limit = std::chrono::steady_clock::now() + limit; }
 
+std::optional<std::chrono::seconds> time_left() {
+    if (time_limit.load() == std::chrono::steady_clock::time_point::max()) return std::nullopt;
+    return std::chrono::duration_cast<std::chrono::seconds>(time_limit.load() - std::chrono::steady_clock::now());
+}
+
 bool stop_requested() { return received_signal != 0 || std::chrono::steady_clock::now() > time_limit.load(); }
 
 void stop_if_requested() {
@@ -31,7 +36,7 @@ void stop_if_requested() {
 
 void stop_if_hopeless(const Error& error) {
     stop_if_requested();
-    if (error.is_no_space()) throw Error(error);
+    if (error.kind() == ErrorKind::no_space) throw Error(error);
 }
 
 }  // namespace imagebake

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 
 #include "core/error.h"
 
@@ -14,6 +15,9 @@ struct Interrupted {
 /// Makes SIGINT, SIGTERM and SIGHUP set a flag, so that the stack unwinds and cleans up.
 void catch_signals();
 void set_time_limit(std::chrono::seconds limit);
+
+/// Nothing if there is no limit.
+[[nodiscard]] std::optional<std::chrono::seconds> time_left();
 
 [[nodiscard]] bool stop_requested();
 /// Throws `Interrupted` after a signal, and `Error` past the time limit.

@@ -1,6 +1,5 @@
 #include "disk/format.h"
 
-#include <array>
 #include <tuple>
 
 #include "core/error.h"
@@ -9,29 +8,22 @@
 namespace imagebake {
 namespace {
 
-using namespace std::string_view_literals;
-
 struct Suffix {
-    std::string_view text;
+    std::string text;
     DiskFormat format;
 };
-// The first suffix of each format is the one that is written.
-constexpr std::array<Suffix, 10> suffixes{{{".qcow2", DiskFormat::qcow2},
-                                           {".qcow", DiskFormat::qcow2},
-                                           {".raw", DiskFormat::raw},
-                                           {".vmdk", DiskFormat::vmdk},
-                                           {".tar.gz", DiskFormat::gce},
-                                           {".tgz", DiskFormat::gce},
-                                           {".raw.xz", DiskFormat::raw_xz},
-                                           {".tar", DiskFormat::tar},
-                                           {".tar.xz", DiskFormat::tar},
-                                           {".xz", DiskFormat::raw_xz}}};
 
-const Suffix* suffix_of(const fs::path& path) {
+/// The longest that the name ends in.
+std::optional<Suffix> suffix_of(const fs::path& path) {
     const auto name = lower(path.filename().string());
-    const auto* found =
-        std::find_if(suffixes.begin(), suffixes.end(), [&](const auto& suffix) { return name.ends_with(suffix.text); });
-    return found == suffixes.end() ? nullptr : found;
+    std::optional<Suffix> longest;
+    for (const auto& traits : disk_formats()) {
+        for (const auto& text : traits.suffixes) {
+            if (name.ends_with(text) && (!longest || text.size() > longest->text.size()))
+                longest = {text, traits.format};
+        }
+    }
+    return longest;
 }
 
 std::string_view slice(std::string_view data, std::uint64_t offset, std::uint64_t size) {
@@ -69,21 +61,61 @@ std::uint64_t big_endian(std::string_view data, std::uint64_t offset, std::size_
     return value;
 }
 
-std::string name_of(DiskFormat format) {
-    constexpr std::array<const char*, 6> names{"qcow2", "raw", "vmdk", "gce", "raw.xz", "tar"};
-    return names.at(static_cast<std::size_t>(format));
+const std::vector<FormatTraits>& disk_formats() {
+    static const std::vector<FormatTraits> formats{
+        {.format = DiskFormat::qcow2,
+         .name = "qcow2",
+         .suffixes = {".qcow2", ".qcow"},
+         .magic = "QFI\xfb",
+         .takes_changes = true,
+         .compress_options = {"-c"}},
+        {.format = DiskFormat::raw, .name = "raw", .suffixes = {".raw"}, .takes_changes = true},
+        {.format = DiskFormat::vmdk,
+         .name = "vmdk",
+         .suffixes = {".vmdk"},
+         .magic = "KDMV",
+         .is_compressed = true,
+         .write_options = {"-o", "subformat=streamOptimized"}},
+        {.format = DiskFormat::gce,
+         .name = "gce",
+         .suffixes = {".tar.gz", ".tgz"},
+         .magic = "\x1f\x8b",
+         .packing = Packing::tar,
+         .is_compressed = true},
+        {.format = DiskFormat::raw_xz,
+         .name = "raw.xz",
+         .suffixes = {".raw.xz", ".xz"},
+         .magic = std::string("\3757zXZ\0", 6),
+         .packing = Packing::stream,
+         .is_written = false},
+        {.format = DiskFormat::tar,
+         .name = "tar",
+         .suffixes = {".tar", ".tar.xz"},
+         .magic = "ustar",
+         .magic_offset = 257,
+         .packing = Packing::tar,
+         .is_written = false},
+    };
+    return formats;
 }
 
+const FormatTraits& traits_of(DiskFormat format) {
+    const auto& all = disk_formats();
+    return *std::find_if(all.begin(), all.end(), [&](const FormatTraits& traits) { return traits.format == format; });
+}
+
+std::string name_of(DiskFormat format) { return traits_of(format).name; }
+
 std::optional<DiskFormat> parse_disk_format(std::string_view name) {
-    for (const auto& suffix : suffixes) {
-        if (name_of(suffix.format) == lower(name)) return suffix.format;
+    for (const auto& traits : disk_formats()) {
+        if (traits.name == lower(name)) return traits.format;
     }
     return std::nullopt;
 }
 
 std::optional<DiskFormat> format_by_suffix(const fs::path& path) {
-    const auto* suffix = suffix_of(path);
-    return suffix == nullptr ? std::nullopt : std::optional(suffix->format);
+    const auto suffix = suffix_of(path);
+    return suffix ? std::optional(suffix->format) : std::nullopt;
 }
 
 void require_writable_suffix(const fs::path& output) {
@@ -91,8 +123,8 @@ void require_writable_suffix(const fs::path& output) {
                          ".box", ".iso",  ".dmg",  ".wim", ".gz",   ".bz2",     ".zst", ".lz4",
                          ".zip", ".7z",   ".lzma", ".txz", ".tbz2", ".squashfs"};
     const auto format = format_by_suffix(output);
-    const bool is_written = format ? format != DiskFormat::raw_xz && format != DiskFormat::tar
-                                   : !contains(others, lower(output.extension().string()));
+    const bool is_written =
+        format ? traits_of(*format).is_written : !contains(others, lower(output.extension().string()));
     if (is_written) return;
     throw bad_input("the name " + output.string() +
                         " promises a format that imagebake does not write: " + output.extension().string(),
@@ -101,13 +133,10 @@ void require_writable_suffix(const fs::path& output) {
 
 DiskFormat format_by_content(std::string_view head, const std::string& name) {
     if (head.empty()) throw bad_input(name + " is empty", "its download or export failed; do that again");
-    if (head.starts_with("QFI\xfb")) return DiskFormat::qcow2;
-    if (head.starts_with("KDMV")) return DiskFormat::vmdk;
-    if (head.starts_with("\xfd"
-                         "7zXZ\0"sv))
-        return DiskFormat::raw_xz;
-    if (head.starts_with("\x1f\x8b")) return DiskFormat::gce;
-    if (slice(head, 257, 5) == "ustar") return DiskFormat::tar;
+    for (const auto& traits : disk_formats()) {
+        if (!traits.magic.empty() && slice(head, traits.magic_offset, traits.magic.size()) == traits.magic)
+            return traits.format;
+    }
     const auto* const convert = "convert it first: qemu-img convert -O qcow2";
     if (slice(head, 0x8001, 5) == "CD001")
         throw bad_input(name + " is an ISO, not the disk of an installed system",
@@ -134,14 +163,10 @@ DiskFormat format_by_content(std::string_view head, const std::string& name) {
 
 fs::path default_output(const fs::path& input, DiskFormat input_format, DiskFormat output_format) {
     const auto name = input.filename().string();
-    const auto* suffix = suffix_of(input);
-    const auto stem = name.size() - (suffix != nullptr ? suffix->text.size() : name.ends_with(".img") ? 4 : 0);
-    auto extension = name.substr(stem);
-    if (output_format != input_format) {
-        extension = std::find_if(suffixes.begin(), suffixes.end(), [&](const auto& known) {
-                        return known.format == output_format;
-                    })->text;
-    }
+    const auto suffix = suffix_of(input).value_or(Suffix{name.ends_with(".img") ? ".img" : "", input_format});
+    const auto stem = name.size() - suffix.text.size();
+    const auto extension =
+        output_format == input_format ? name.substr(stem) : traits_of(output_format).suffixes.front();
     return input.parent_path() / (name.substr(0, stem) + "-baked" + extension);
 }
 
@@ -159,7 +184,10 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
     auto rest = lower(text.substr(text.starts_with('+') ? 1 : 0));
     if (rest.ends_with("ib")) rest.resize(rest.size() - 2);
     if (rest.ends_with('b')) rest.pop_back();
-    const auto unit = rest.ends_with('m') ? mib : rest.ends_with('g') ? gib : rest.ends_with('t') ? 1024 * gib : 0;
+    std::uint64_t unit = 0;
+    for (const auto& [letter, size] : {std::pair{'m', mib}, {'g', gib}, {'t', 1024 * gib}}) {
+        if (rest.ends_with(letter)) unit = size;
+    }
     const auto number = unit == 0 ? std::nullopt : parse_number(rest.substr(0, rest.size() - 1));
     if (!number || *number == 0 || *number > 64 * kib * gib / unit) return std::nullopt;
     return *number * unit;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/host_file.h"
+#include "core/text.h"
 
 namespace imagebake {
 
@@ -8,6 +9,26 @@ namespace imagebake {
 inline constexpr const char* fetch_again = "fetch it again and compare its checksum";
 
 enum class DiskFormat { qcow2, raw, vmdk, gce, raw_xz, tar };
+
+/// What lies between a file and the disk that qemu can open.
+enum class Packing { none, stream, tar };
+
+/// All that differs between formats.
+struct FormatTraits {
+    DiskFormat format;
+    std::string name;
+    Strings suffixes;  // the first is the one that is written
+    std::string magic{};
+    std::size_t magic_offset = 0;
+    Packing packing = Packing::none;
+    bool is_written = true;
+    bool takes_changes = false;  // the input can be copied during the bake, and the overlay merged in afterwards
+    bool is_compressed = false;  // always; so --compress asks for nothing new
+    Strings compress_options{};  // qemu-img's, for --compress
+    Strings write_options{};     // qemu-img's
+};
+[[nodiscard]] const std::vector<FormatTraits>& disk_formats();
+[[nodiscard]] const FormatTraits& traits_of(DiskFormat format);
 
 [[nodiscard]] std::string name_of(DiskFormat format);
 [[nodiscard]] std::optional<DiskFormat> parse_disk_format(std::string_view name);

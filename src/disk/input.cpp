@@ -23,8 +23,8 @@ struct DiskLayer {
     DiskFormat format;
 };
 
-Error in_use(const std::string& action) {
-    return bad_input("cannot " + action + ": a running virtual machine or another program has it open",
+Error in_use() {
+    return bad_input("a running virtual machine or another program has it open",
                      "shut that down first, or bake a copy");
 }
 
@@ -41,7 +41,7 @@ std::string head_of(const fs::path& path, std::size_t size) {
 /// Unpacks the disk, leaving holes where it is zero.
 fs::path unpack(const fs::path& archive, DiskFormat format, const Scratch& scratch) {
     const log::Step step("Unpack " + archive.filename().string());
-    const bool has_members = format != DiskFormat::raw_xz;
+    const bool has_members = traits_of(format).packing == Packing::tar;
     ArchiveReader reader(archive, has_members ? ArchiveReader::Kind::members : ArchiveReader::Kind::stream);
     auto member = reader.next();
     while (has_members && member && GuestPath(member->name) != "/disk.raw"_guest) member = reader.next();
@@ -112,7 +112,7 @@ std::vector<DiskLayer> follow_links(InputDisk& disk, const InputOptions& options
         const auto named = parse_disk_format(links.backing_format);
         // With no format named, qemu would guess among formats whose links are not followed here.
         format = named.value_or(DiskFormat::qcow2);
-        if (named ? format > DiskFormat::vmdk
+        if (named ? traits_of(format).packing != Packing::none
                   : !links.backing_format.empty() || !head_of(path, 4).starts_with("QFI\xfb")) {
             throw bad_input(disk.given.string() + " does not say that its backing file is qcow2, raw or vmdk",
                             "record that with: qemu-img rebase -u -b FILE -F FORMAT");
@@ -128,7 +128,7 @@ void refuse_if_in_use(const fs::path& path) {
     lock.l_start = 101;
     lock.l_len = 1;
     if (fcntl(HostFile(path, O_RDONLY).fd(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK)
-        throw in_use("read " + path.string());
+        throw in_use().within("cannot read " + path.string());
 }
 
 /// What changes when a file is written or replaced.
@@ -141,14 +141,14 @@ std::string stamp_of(const fs::path& path) {
 
 }  // namespace
 
-void qemu_img_failed(const std::string& action, const std::string& said) {
-    const auto message = fmt::format("cannot {}: {}", action, replace_all(last_lines(said, 3), "qemu-img: ", ""));
-    if (has(said, "lock") && has(said, "Failed to get")) throw in_use(action);
+Error qemu_img_failure(const std::string& said, DiskAccess access) {
+    if (has(said, "lock") && has(said, "Failed to get")) return in_use();
+    const auto message = replace_all(last_lines(said, 3), "qemu-img: ", "");
     if (has(said, "No space left") || has(said, "quota") || has(said, "File too large"))
-        throw host_failure(message, "free some space, or write the output to another filesystem");
-    if (has(said, "while reading") || action.starts_with("read"))
-        throw bad_input(message, std::string("the image is corrupt or truncated; ") + fetch_again);
-    throw host_failure(message);
+        return host_failure(message, "free some space, or write the output to another filesystem", ErrorKind::no_space);
+    if (access == DiskAccess::read || has(said, "while reading"))
+        return bad_input(message, std::string("the image is corrupt or truncated; ") + fetch_again);
+    return host_failure(message);
 }
 
 DiskFormat identify_input(const fs::path& path, const InputOptions& options) {
@@ -162,11 +162,11 @@ InputDisk open_input(const fs::path& path, const InputOptions& options, const Sc
     const auto format = identify_input(path, options);
     InputDisk disk{path, format, fs::canonical(path), format};
     disk.stamps[path] = stamp_of(path);
-    if (format == DiskFormat::gce || format == DiskFormat::raw_xz || format == DiskFormat::tar) {
+    if (const auto packing = traits_of(format).packing; packing != Packing::none) {
         disk.path = unpack(path, format, scratch);
         // Some vendors compress a qcow2. GCE's disk.raw is raw whatever it looks like.
         const auto inner = format_by_content(head_of(disk.path, format_head_size), path);
-        disk.format = format == DiskFormat::raw_xz && inner == DiskFormat::qcow2 ? inner : DiskFormat::raw;
+        disk.format = packing == Packing::stream && inner == DiskFormat::qcow2 ? inner : DiskFormat::raw;
     }
     const auto layers = follow_links(disk, options);
     refuse_if_in_use(disk.path);
@@ -176,7 +176,7 @@ InputDisk open_input(const fs::path& path, const InputOptions& options, const Sc
     }
 
     const auto result = run({"qemu-img", "info", "--output=json", "-f", name_of(disk.format), disk.path});
-    if (result.status != 0) qemu_img_failed("read " + path.string(), result.err);
+    if (result.status != 0) throw qemu_img_failure(result.err, DiskAccess::read).within("cannot read " + path.string());
     const auto info = parse_json(result.out);
     disk.size = info.at("virtual-size");
     for (const auto& layer : layers)
@@ -196,7 +196,8 @@ fs::path make_overlay(const fs::path& disk, DiskFormat format, std::uint64_t siz
     const auto created = run({"qemu-img", "create", "-q", "-f", "qcow2", "-u", "-F", name_of(format), "-b", disk,
                               overlay, std::to_string(size)});
     if (created.status != 0)
-        qemu_img_failed("make an overlay in " + scratch.path().parent_path().string(), created.err);
+        throw qemu_img_failure(created.err, DiskAccess::write)
+            .within("cannot make an overlay in " + scratch.path().parent_path().string());
     return overlay;
 }
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/text.h"
+#include "core/error.h"
 #include "disk/format.h"
 #include "host/scratch.h"
 
@@ -37,7 +37,8 @@ struct InputDisk {
 [[nodiscard]] fs::path make_overlay(const fs::path& disk, DiskFormat format, std::uint64_t size,
                                     const Scratch& scratch);
 
-/// What a failure of qemu-img means.
-[[noreturn]] void qemu_img_failed(const std::string& action, const std::string& said);
+enum class DiskAccess { read, write };
+/// What qemu-img's words mean.
+[[nodiscard]] Error qemu_img_failure(const std::string& said, DiskAccess access);
 
 }  // namespace imagebake

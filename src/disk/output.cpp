@@ -42,10 +42,11 @@ Output::~Output() {
 }
 
 Strings Output::conversion(const fs::path& from, DiskFormat from_format, const fs::path& to) const {
-    const auto format = options_.format == DiskFormat::gce ? DiskFormat::raw : options_.format;
-    Strings command{"qemu-img", "convert", "-p", "-f", name_of(from_format), "-O", name_of(format)};
-    if (options_.compress && format == DiskFormat::qcow2) command.emplace_back("-c");
-    if (format == DiskFormat::vmdk) append(command, {"-o", "subformat=streamOptimized"});
+    const auto& traits = traits_of(options_.format);
+    const auto written = traits.packing == Packing::none ? traits.name : name_of(DiskFormat::raw);
+    Strings command{"qemu-img", "convert", "-p", "-f", name_of(from_format), "-O", written};
+    append(command, traits.write_options);
+    if (options_.compress) append(command, traits.compress_options);
     append(command, {from, to});
     return command;
 }
@@ -57,13 +58,15 @@ void Output::await(Process& process) const {
         if (const auto percent = parse_number(split(figure.substr(figure.empty() ? 0 : 1), '.').front()))
             log::progress(*percent, 100);
     }
-    if (process.so_far().status != 0) qemu_img_failed("write " + options_.path.string(), process.so_far().err);
+    if (process.so_far().status != 0)
+        throw qemu_img_failure(process.so_far().err, DiskAccess::write)
+            .within("cannot write " + options_.path.string());
 }
 
 void Output::start(const InputDisk& input) {
     const bool private_input = (fs::status(input.given).permissions() & fs::perms::others_read) == fs::perms::none;
     if (private_input) fchmod(lock_->fd(), 0600);
-    if (options_.compress || (options_.format != DiskFormat::qcow2 && options_.format != DiskFormat::raw)) return;
+    if (options_.compress || !traits_of(options_.format).takes_changes) return;
     copy_ = std::make_unique<Process>(conversion(input.path, input.format, partial_));
     // Keeps the host writing the copy out, so that little is left for the final sync.
     flusher_ = std::jthread([fd = lock_->fd()](const std::stop_token& stop) {
@@ -84,7 +87,7 @@ void Output::finish(const fs::path& overlay, std::uint64_t size) {
         flusher_.request_stop();
         qemu_img({"qemu-img", "rebase", "-u", "-f", "qcow2", "-F", name_of(options_.format), "-b", partial_, overlay});
         qemu_img({"qemu-img", "commit", "-p", "-d", "-f", "qcow2", overlay});
-    } else if (options_.format == DiskFormat::gce) {
+    } else if (traits_of(options_.format).packing == Packing::tar) {
         const auto raw = scratch_.fresh("disk.raw");
         qemu_img(conversion(overlay, DiskFormat::qcow2, raw));
         HostFile(raw, O_WRONLY).resize((size + gib - 1) / gib * gib);

@@ -14,11 +14,14 @@ fs::path kvm_memo() { return cache_directory("host") / "kvm-failed"; }
 
 }  // namespace
 
-std::string why_not_kvm() {
-    if (access("/dev/kvm", F_OK) != 0) return "there is no /dev/kvm";
-    if (access("/dev/kvm", R_OK | W_OK) != 0) return "this user may not open /dev/kvm";
+std::optional<Problem> obstacle_to_kvm() {
+    const auto* const turn_on = "turn on (nested) virtualisation, or export IMAGEBAKE_ACCEL=tcg";
+    if (access("/dev/kvm", F_OK) != 0) return Problem{"there is no /dev/kvm", turn_on};
+    if (access("/dev/kvm", R_OK | W_OK) != 0)
+        return Problem{"this user may not open /dev/kvm", "sudo usermod -aG kvm $USER, and log in again"};
     const auto memo = cut(read_file(kvm_memo()).value_or(""), '\n');
-    return memo && memo->key == boot_id() ? "it has failed since this host booted: " + memo->value : "";
+    if (!memo || memo->key != boot_id()) return std::nullopt;
+    return Problem{"it has failed since this host booted: " + memo->value, turn_on};
 }
 
 void remember_kvm_failure(const KvmFailed& failure) {

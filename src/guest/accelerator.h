@@ -1,6 +1,8 @@
 #pragma once
 
-#include <string>
+#include <optional>
+
+#include "core/error.h"
 
 namespace imagebake {
 
@@ -11,8 +13,8 @@ struct KvmFailed {
     std::string evidence;
 };
 
-/// Why KVM is not worth trying: there is no access to it, or it has failed since this host booted. Else empty.
-[[nodiscard]] std::string why_not_kvm();
+/// Why KVM is not worth trying, and what would help.
+[[nodiscard]] std::optional<Problem> obstacle_to_kvm();
 /// Says so, and spares later runs the attempt until the host boots again.
 void remember_kvm_failure(const KvmFailed& failure);
 /// The line of qemu's output that shows KVM failing, or empty.
@@ -23,7 +25,7 @@ void remember_kvm_failure(const KvmFailed& failure);
 /// Calls `start(use_kvm)`, and again without KVM if that throws `KvmFailed` and the user left the choice to us.
 template <typename Start>
 auto with_accelerator(Accelerator choice, Start start) {
-    if (choice == Accelerator::kvm || (choice == Accelerator::automatic && why_not_kvm().empty())) {
+    if (choice == Accelerator::kvm || (choice == Accelerator::automatic && !obstacle_to_kvm())) {
         try {
             return start(true);
         } catch (const KvmFailed& failure) {

@@ -32,6 +32,13 @@ Strings take_list(char** list) {
     return texts;
 }
 
+Strings appliance_search_path() {
+    const std::unique_ptr<guestfs_h, void (*)(guestfs_h*)> handle(guestfs_create_flags(GUESTFS_CREATE_NO_CLOSE_ON_EXIT),
+                                                                  guestfs_close);
+    if (!handle) throw system_failure("cannot start libguestfs");
+    return words(guestfs_get_path(handle.get()), ":");
+}
+
 void on_console(guestfs_h* /*handle*/, void* watchdog, std::uint64_t /*event*/, int /*callback*/, int /*flags*/,
                 const char* text, std::size_t size, const std::uint64_t* /*numbers*/, std::size_t /*count*/) noexcept {
     static_cast<Watchdog*>(watchdog)->hear({text, size});
@@ -41,7 +48,7 @@ void on_console(guestfs_h* /*handle*/, void* watchdog, std::uint64_t /*event*/, 
 
 Appliance::Appliance(const fs::path& overlay, const Scratch& scratch, Accelerator accelerator)
     : handle_(nullptr, guestfs_close) {
-    const auto lean = lean_appliance(scratch);
+    const auto lean = lean_appliance(appliance_search_path(), scratch);
     with_accelerator(accelerator, [&](bool kvm) {
         kvm_ = kvm;
         try {
@@ -98,8 +105,8 @@ void Appliance::launch(const fs::path& overlay, const Scratch& scratch, const st
 void Appliance::stop_if_cut_short(const std::string& action) const {
     stop_if_requested();
     if (!watchdog_->out_of_space()) return;
-    throw Error::no_space(fmt::format("cannot {}: no space is left in {}", action, temporary_directory().string()),
-                          "free some, or set TMPDIR to a larger filesystem");
+    throw host_failure(fmt::format("cannot {}: no space is left in {}", action, temporary_directory().string()),
+                       "free some, or set TMPDIR to a larger filesystem", ErrorKind::no_space);
 }
 
 void Appliance::fail(const std::string& action) const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/error.h"
 #include "core/reader.h"
 #include "guest/accelerator.h"
 #include "guest/watchdog.h"
@@ -45,11 +46,11 @@ public:
     void append(const std::string& path, std::string_view data);
     void set_label(const std::string& path, const std::string& label);
     void shut_down();
+    /// Throws if it was the watchdog that ended qemu.
+    void stop_if_cut_short(const std::string& action) const;
 
 private:
     void launch(const fs::path& overlay, const Scratch& scratch, const std::optional<fs::path>& own_appliance);
-    /// Throws if it was the watchdog that ended qemu.
-    void stop_if_cut_short(const std::string& action) const;
     [[noreturn]] void fail(const std::string& action) const;
     void require(bool succeeded, const std::string& action) const;
 

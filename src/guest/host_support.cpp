@@ -15,20 +15,6 @@ std::optional<fs::path> find_emulator(Arch arch) {
     return std::nullopt;
 }
 
-std::optional<Firmware> find_firmware(Arch arch) {
-    const auto candidates =
-        arch == Arch::x86_64
-            ? std::vector<Firmware>{{"OVMF/OVMF_CODE_4M.fd", "OVMF/OVMF_VARS_4M.fd"},
-                                    {"OVMF/OVMF_CODE.fd", "OVMF/OVMF_VARS.fd"},
-                                    {"edk2/x64/OVMF_CODE.4m.fd", "edk2/x64/OVMF_VARS.4m.fd"}}
-            : std::vector<Firmware>{{"qemu-efi-aarch64/QEMU_EFI.fd", ""}, {"edk2/aarch64/QEMU_EFI.fd", ""}};
-    const fs::path top = "/usr/share";
-    for (const auto& [code, variables] : candidates) {
-        if (fs::exists(top / code)) return Firmware{top / code, variables.empty() ? variables : top / variables};
-    }
-    return std::nullopt;
-}
-
 Strings missing_for_v3(std::string_view cpuinfo) {
     const auto flags = words(cpuinfo.substr(0, cpuinfo.find("\n\n")));
     Strings missing{"avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe", "xsave"};

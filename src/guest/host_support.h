@@ -9,13 +9,6 @@ namespace imagebake {
 /// A static qemu-user that runs programs of this architecture.
 [[nodiscard]] std::optional<fs::path> find_emulator(Arch arch);
 
-/// UEFI firmware for qemu. `variables` is empty where one file is all.
-struct Firmware {
-    fs::path code;
-    fs::path variables;
-};
-[[nodiscard]] std::optional<Firmware> find_firmware(Arch arch);
-
 /// The features of x86-64-v3, which EL10's programs need, that a CPU with this /proc/cpuinfo lacks.
 [[nodiscard]] std::vector<std::string> missing_for_v3(std::string_view cpuinfo);
 /// Whether the qemu that prints this for --version emulates x86-64-v3.

@@ -16,24 +16,12 @@
 namespace imagebake {
 namespace {
 
-std::optional<fs::path> stock_appliance_parts() {
-    for (const auto& directory : {fmt::format("/usr/lib/{}-linux-gnu", name_of(host_arch)), std::string("/usr/lib64"),
-                                  std::string("/usr/lib"), std::string("/usr/local/lib")}) {
-        if (fs::is_directory(directory + "/guestfs/supermin.d")) return directory + "/guestfs/supermin.d";
-    }
-    return std::nullopt;
-}
-
-/// Changes whenever the appliance would come out differently.
+/// supermin notices a change in the host's packages. These are the inputs that it does not look at.
 std::string appliance_key() {
     auto inputs = IMAGEBAKE_VERSION + std::string(embedded::appliance_init);
     for (const auto* name : {"SUPERMIN_KERNEL", "SUPERMIN_MODULES", "SUPERMIN_KERNEL_VERSION"})
         inputs += environment(name);
-    for (const auto* database : {"/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/pacman/local"}) {
-        std::error_code ignored;
-        inputs += std::to_string(fs::last_write_time(database, ignored).time_since_epoch().count());
-    }
-    return sha256(inputs).substr(0, 16);
+    return sha256(inputs + (find_program("nft") ? "nft" : "")).substr(0, 16);
 }
 
 void write_our_parts(const fs::path& directory) {
@@ -49,52 +37,63 @@ void write_our_parts(const fs::path& directory) {
     if (find_program("nft")) write_file(directory / "packages-imagebake", "nftables\n");
 }
 
-void build_appliance(const fs::path& stock, const fs::path& partial) {
-    const auto parts = partial / "supermin.d";
-    fs::create_directories(parts);
-    for (const auto& part : fs::directory_iterator(stock)) {
-        if (part.path().filename() != "init.tar.gz") fs::create_symlink(part, parts / part.path().filename());
-    }
-    write_our_parts(parts);
-    const auto result = run({"env", "TMPDIR=" + partial.string(), "supermin", "--build", "--copy-kernel", "-f", "ext2",
-                             "--host-cpu", name_of(host_arch), parts, "-o", partial / "built"},
+/// Has supermin build it as `place`/built, unless that is newer than its parts and than the host's packages.
+void run_supermin(const fs::path& stock, const fs::path& place) {
+    const auto built = place / "built";
+    // Our parts come later, so our /init replaces the stock one.
+    const auto result = run({"env", "TMPDIR=" + place.string(), "supermin", "--build", "--if-newer", "--copy-kernel",
+                             "-f", "ext2", "--host-cpu", name_of(host_arch), stock, place / "supermin.d", "-o", built},
                             std::chrono::minutes(10));
     if (result.status != 0) throw host_failure(result.err);
-    trim_initrd(partial / "built/initrd", partial / "initrd");
-    fs::rename(partial / "initrd", partial / "built/initrd");
-    write_file(partial / "built/README.fixed", "The appliance of imagebake. It may be deleted at any time.\n");
+    if (fs::exists(built / "README.fixed")) return;
+    trim_initrd(built / "initrd", place / "initrd");
+    fs::rename(place / "initrd", built / "initrd");
+    write_file(built / "README.fixed", "The appliance of imagebake. It may be deleted at any time.\n");
+}
+
+void refresh_appliance(const fs::path& stock, const fs::path& place, const Scratch& scratch) {
+    if (fs::exists(place / "built/README.fixed")) {
+        // What supermin leaves when it is killed in a rebuild.
+        for (const auto& entry : fs::directory_iterator(place)) {
+            if (entry.path().filename() != "built" && entry.path().filename() != "supermin.d") fs::remove_all(entry);
+        }
+        run_supermin(stock, place);
+        return;
+    }
+    log::info("building the appliance, which takes a moment once");
+    const auto partial = place.parent_path() / ("partial-" + scratch.path().filename().string());
+    scratch.adopt(partial);
+    fs::create_directories(partial / "supermin.d");
+    write_our_parts(partial / "supermin.d");
+    run_supermin(stock, partial);
+    fs::remove_all(place);
+    fs::rename(partial, place);
 }
 
 /// Other runs may still be starting from an older one, so it gets an hour of grace.
-void remove_old_appliances(const fs::path& top) {
+void remove_other_appliances(const fs::path& place) {
     std::error_code ignored;
-    for (const auto& old : fs::directory_iterator(top)) {
+    for (const auto& old : fs::directory_iterator(place.parent_path())) {
         const auto idle = fs::file_time_type::clock::now() - old.last_write_time(ignored);
-        if (old.is_directory() && idle > std::chrono::hours(1)) fs::remove_all(old, ignored);
+        if (old.is_directory() && old.path() != place && idle > std::chrono::hours(1)) fs::remove_all(old, ignored);
     }
 }
 
 }  // namespace
 
-std::optional<fs::path> lean_appliance(const Scratch& scratch) {
-    const auto stock = stock_appliance_parts();
-    if (!stock || !environment("LIBGUESTFS_PATH").empty()) return std::nullopt;
+std::optional<fs::path> lean_appliance(const Strings& search_path, const Scratch& scratch) {
+    const auto stock = std::find_if(search_path.begin(), search_path.end(),
+                                    [](const auto& directory) { return fs::is_directory(directory + "/supermin.d"); });
+    if (stock == search_path.end() || !environment("LIBGUESTFS_PATH").empty()) return std::nullopt;
     try {
         const auto top = cache_directory("appliance");
-        const auto appliance = top / appliance_key();
+        const auto place = top / appliance_key();
         const HostFile lock(top / "lock", O_RDWR | O_CREAT);
         lock.lock();
-        if (!fs::exists(appliance / "root")) {
-            log::info("building the appliance, once for this state of the host's packages");
-            remove_old_appliances(top);
-            fs::remove_all(appliance);
-            const auto partial = top / ("partial-" + scratch.path().filename().string());
-            scratch.adopt(partial);
-            build_appliance(*stock, partial);
-            fs::rename(partial / "built", appliance);
-        }
-        fs::last_write_time(appliance, fs::file_time_type::clock::now());
-        return appliance;
+        remove_other_appliances(place);
+        refresh_appliance(*stock + "/supermin.d", place, scratch);
+        fs::last_write_time(place, fs::file_time_type::clock::now());
+        return place / "built";
     } catch (const std::exception& error) {
         stop_if_requested();
         log::debug(error.what());

@@ -48,7 +48,9 @@ private:
     // mounting.cpp
     void mount_root();
     void mount_fstab();
-    void mount(const Volume& volume, const GuestPath& point, const std::string& options = "rw");
+    /// Returns why the kernel refuses the volume, if it does.
+    [[nodiscard]] std::optional<Error> try_mount(const Volume& volume, const GuestPath& point);
+    void mount(const Volume& volume, const GuestPath& point);
     [[nodiscard]] bool holds_system(const Volume& volume) const;
 
     // programs.cpp

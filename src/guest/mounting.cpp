@@ -1,7 +1,7 @@
 // Finding the root and mounting what its fstab names. libguestfs's own inspection takes longer than the whole bake.
 #include <fmt/core.h>
 
-#include "core/interrupt.h"
+#include "guest/fstab.h"
 #include "guest/mounted_guest.h"
 #include "host/log.h"
 
@@ -18,8 +18,7 @@ std::string describe_volume(const Volume& volume) {
     return fmt::format("{} ({}{})", name, volume.type, volume.label.empty() ? "" : ", label " + volume.label);
 }
 
-Error mount_failure(const Volume& volume, const Error& cause) {
-    const auto kernel = replace_all(cause.problems().at(0).message, "cannot mount volume: ", "");
+Error mount_refusal(const Volume& volume, const std::string& kernel) {
     const auto message =
         fmt::format("cannot mount {}. The appliance's kernel says:\n{}", describe_volume(volume), kernel);
     if (has(kernel, "unknown incompatible") || has(kernel, "unknown read-only compatible") ||
@@ -48,16 +47,20 @@ Error no_system(const std::vector<Volume>& volumes) {
 
 }  // namespace
 
-void MountedGuest::mount(const Volume& volume, const GuestPath& point, const std::string& options) {
+std::optional<Error> MountedGuest::try_mount(const Volume& volume, const GuestPath& point) {
     forget();
-    try {
-        appliance_.helper({"mount_volume", volume.device, volume.type, options, point.str()});
-    } catch (const Error& error) {
-        stop_if_hopeless(error);
-        if (!has(error.what(), "cannot mount volume") || has(error.what(), "qemu has ended")) throw;
-        throw mount_failure(volume, error);
+    const auto* const options = volume.type == "vfat" ? "umask=022,quiet" : "rw";
+    const auto refusal = appliance_.helper({"mount_volume", volume.device, volume.type, options, point.str()});
+    if (!refusal.empty()) {
+        appliance_.stop_if_cut_short("mount " + describe_volume(volume));
+        return mount_refusal(volume, trim(refusal));
     }
     mounts_.push_back({volume, point});
+    return std::nullopt;
+}
+
+void MountedGuest::mount(const Volume& volume, const GuestPath& point) {
+    if (const auto refusal = try_mount(volume, point)) throw Error(*refusal);
 }
 
 void MountedGuest::unmount() {
@@ -82,19 +85,16 @@ void MountedGuest::mount_root() {
     std::stable_partition(candidates.begin(), candidates.end(),
                           [](const auto& volume) { return !has(lower(volume.label + volume.device), "root"); });
     std::vector<Volume> roots;
-    std::vector<Error> failures;
+    std::vector<Error> refusals;
     for (const auto& volume : candidates) {
         if (!mounts_.empty()) unmount();
-        try {
-            mount(volume, GuestPath());
-        } catch (const Error& error) {
-            if (!has(error.what(), "kernel says")) throw;
-            failures.push_back(error);
-            continue;
+        if (const auto refusal = try_mount(volume, GuestPath())) {
+            refusals.push_back(*refusal);
+        } else if (holds_system(volume)) {
+            roots.push_back(volume);
         }
-        if (holds_system(volume)) roots.push_back(volume);
     }
-    if (roots.empty()) throw failures.empty() ? no_system(volumes_) : failures.back();
+    if (roots.empty()) throw refusals.empty() ? no_system(volumes_) : refusals.back();
     if (roots.size() > 1) {
         throw bad_input("the disk holds more than one operating system: " + join(texts(roots, describe_volume)),
                         "give an image with one");
@@ -132,7 +132,7 @@ void MountedGuest::mount_fstab() {
             throw refuse(fmt::format("{} should hold {}, but is not on this disk", line.source, point.str()),
                          "mend fstab, or give an image that holds the whole system");
         }
-        mount(*volume, point, volume->type == "vfat" ? "umask=022,quiet" : "rw");
+        mount(*volume, point);
     }
 }
 

@@ -71,23 +71,6 @@ std::vector<Volume> parse_volumes(std::string_view text) {
     return volumes;
 }
 
-std::vector<FstabLine> read_fstab(const GuestReader& guest) {
-    std::vector<FstabLine> table;
-    for (const auto& line : config_lines(guest, "/etc/fstab"_guest)) {
-        auto fields = texts(words(line.text), [](const auto& field) { return replace_all(field, "\\040", " "); });
-        if (fields.size() < 2 || !fields[1].starts_with('/')) continue;
-        fields.resize(4);
-        const auto options = words(fields[3], ",");
-        const bool on_disk = fields[0].starts_with("/dev/") || has(fields[0], "UUID=") || has(fields[0], "LABEL=");
-        if (on_disk || contains(options, "bind") || contains(options, "rbind")) {
-            table.push_back({fields[0], GuestPath(fields[1]), fields[2], options, line.where});
-        }
-    }
-    std::stable_sort(table.begin(), table.end(),
-                     [](const auto& a, const auto& b) { return a.mount_point < b.mount_point; });
-    return table;
-}
-
 const Volume* find_volume(const std::vector<Volume>& volumes, const std::string& source) {
     const auto found =
         std::find_if(volumes.begin(), volumes.end(), [&](const auto& volume) { return is_meant(volume, source); });

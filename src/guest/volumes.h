@@ -16,17 +16,6 @@ struct Volume {
 /// Takes the output of `blkid -o export`.
 [[nodiscard]] std::vector<Volume> parse_volumes(std::string_view text);
 
-/// A line of fstab that names a filesystem on a disk.
-struct FstabLine {
-    std::string source;
-    GuestPath mount_point;
-    std::string type;
-    Strings options;
-    std::string where;
-};
-/// Parents before children. Swap, network and virtual filesystems are left out.
-[[nodiscard]] std::vector<FstabLine> read_fstab(const GuestReader& guest);
-
 /// The volume that fstab means by `source`, or null.
 [[nodiscard]] const Volume* find_volume(const std::vector<Volume>& volumes, const std::string& source);
 

@@ -180,7 +180,7 @@ Http::Reply Http::request(const Url& url, const fs::path& to, std::uint64_t limi
     curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &redirect);
     if (transfer.refusal) {
         stop_if_hopeless(*transfer.refusal);
-        reply.failure = transfer.refusal->problems()[0].message;
+        reply.failure = transfer.refusal->message();
     } else if (code == CURLE_OK && redirect != nullptr) {
         reply.redirect = redirect;
     } else if (code == CURLE_HTTP_RETURNED_ERROR || (code == CURLE_OK && reply.status != 200)) {

@@ -7,7 +7,7 @@
 
 #include "core/error.h"
 #include "core/settings.h"
-#include "packages/librpm.h"
+#include "packages/rpm/librpm.h"
 
 // libsolv has a member of this name, which C++20 has made a keyword.
 #pragma GCC diagnostic push
@@ -17,6 +17,7 @@
 #define requires requirements
 extern "C" {
 #include <solv/chksum.h>
+#include <solv/evr.h>
 #include <solv/pool.h>
 #include <solv/poolarch.h>
 #include <solv/repo.h>
@@ -82,11 +83,51 @@ std::vector<Id> providers(Pool* pool, Id relation) {
     return ids;
 }
 
+/// dnf's globs may cover a version too, which libsolv's selections do not allow.
 bool matches_any(const Strings& globs, const Package& package) {
+    const auto plain = package.name + "-" + package.version.substr(package.version.find(':') + 1);
+    const Strings spellings{package.name, package.name + "." + package.arch, plain.substr(0, plain.rfind('-')),
+                            plain,        plain + "." + package.arch,        package.str()};
     return std::any_of(globs.begin(), globs.end(), [&](const auto& glob) {
-        return glob_matches(glob, package.name) || glob_matches(glob, package.name + "." + package.arch) ||
-               package.answers_to(glob) || glob_matches(glob, package.str());
+        return std::any_of(spellings.begin(), spellings.end(),
+                           [&](const auto& text) { return glob_matches(glob, text); });
     });
+}
+
+struct Selection {
+    std::vector<Id> ids;
+    Match match;
+};
+
+/// Packages of that name, or else those that provide it.
+Selection select_packages(Pool* pool, const std::string& spec, int more_flags = 0) {
+    for (const auto& [flags, match] :
+         {std::pair{SELECTION_NAME | SELECTION_CANON, Match::named}, {SELECTION_PROVIDES, Match::provided}}) {
+        IdQueue selection;
+        IdQueue found;
+        selection_make(pool, selection.get(), spec.c_str(), flags | more_flags | SELECTION_DOTARCH | SELECTION_REL);
+        selection_solvables(pool, selection.get(), found.get());
+        if (!found.ids().empty()) return {found.ids(), match};
+    }
+    return {{}, Match::none};
+}
+
+/// What libsolv does differently for each format.
+struct Dialect {
+    int distribution_type;
+    Id (*add_package)(Repo*, const char*, int);
+    int (*add_index)(Repo*, FILE*);
+};
+
+Dialect dialect_of(PackageFormat format) {
+    if (format == PackageFormat::rpm) {
+        return {.distribution_type = DISTTYPE_RPM,
+                .add_package = repo_add_rpm,
+                .add_index = [](Repo* repo, FILE* file) { return repo_add_rpmmd(repo, file, nullptr, 0); }};
+    }
+    return {.distribution_type = DISTTYPE_DEB, .add_package = repo_add_deb, .add_index = [](Repo* repo, FILE* file) {
+                return repo_add_debpackages(repo, file, 0);
+            }};
 }
 
 }  // namespace
@@ -126,10 +167,10 @@ public:
         std::erase_if(chosen, [&](Id id) { return is_installed(id); });
         Solution solution{.has_substitutes = has_substitutes_};
         for (const Id id : chosen) {
-            auto offer = offer_of(id, chosen);
-            if (const Id old = transaction_obs_pkg(transaction.get(), id); old != 0 && !offer.coexists)
-                offer.replaces = package_of(pool_, old);
-            solution.install.push_back(offer);
+            auto install = install_of(id, chosen);
+            if (const Id old = transaction_obs_pkg(transaction.get(), id); old != 0 && !install.coexists)
+                install.replaces = package_of(pool_, old);
+            solution.install.push_back(install);
         }
         return solution;
     }
@@ -137,14 +178,7 @@ public:
 private:
     [[nodiscard]] bool is_installed(Id id) const { return pool_id2solvable(pool_, id)->repo == pool_->installed; }
 
-    [[nodiscard]] std::vector<Id> select(const std::string& spec) const {
-        IdQueue selection;
-        IdQueue found;
-        selection_make(pool_, selection.get(), spec.c_str(),
-                       SELECTION_NAME | SELECTION_PROVIDES | SELECTION_CANON | SELECTION_DOTARCH | SELECTION_REL);
-        selection_solvables(pool_, selection.get(), found.get());
-        return found.ids();
-    }
+    [[nodiscard]] std::vector<Id> select(const std::string& spec) const { return select_packages(pool_, spec).ids; }
 
     [[nodiscard]] std::vector<Id> kernels() const {
         auto ids = select("kernel-uname-r");
@@ -177,7 +211,8 @@ private:
     }
 
     void ask_for(const PackageRequest& request) {
-        auto candidates = select(request.provides.empty() ? request.name : request.provides);
+        const auto selection = select_packages(pool_, request.provides.empty() ? request.name : request.provides);
+        auto candidates = selection.ids;
         if (candidates.empty()) {
             problems_.push_back("nothing offers " + request.name);
             return;
@@ -188,8 +223,8 @@ private:
             std::erase_if(present, [&](Id id) { return !is_installed(id); });
             candidates = preferring_builds(candidates, present);
         }
-        if (request.provides.empty() && !package_of(pool_, candidates[0]).answers_to(request.name))
-            has_substitutes_ = true;
+        if (request.provides.empty() && selection.match == Match::provided) has_substitutes_ = true;
+        for (const Id id : candidates) requested_.emplace(id, request.name);
         install_one_of(candidates, request.reason, 0);
         const auto companions = request.companion.empty() ? std::vector<Id>() : select(request.companion);
         if (companions.empty() ||
@@ -206,28 +241,29 @@ private:
                });
     }
 
-    [[nodiscard]] Offer offer_of(Id id, const std::vector<Id>& chosen) const {
+    [[nodiscard]] Install install_of(Id id, const std::vector<Id>& chosen) const {
         auto* solvable = pool_id2solvable(pool_, id);
-        Offer offer{package_of(pool_, id)};
+        Install install{package_of(pool_, id)};
         for (const auto& source : catalogue_.sources_) {
-            if (source.repo == solvable->repo) offer.origin = source.origin;
+            if (source.repo == solvable->repo) install.origin = source.origin;
         }
-        if (const char* location = solvable_lookup_location(solvable, nullptr)) offer.location = location;
+        if (const char* location = solvable_lookup_location(solvable, nullptr)) install.location = location;
         Id algorithm = 0;
         if (const char* hex = solvable_lookup_checksum(solvable, SOLVABLE_CHECKSUM, &algorithm))
-            offer.checksum = {solv_chksum_type2str(algorithm), hex};
-        offer.download_size = solvable_lookup_num(solvable, SOLVABLE_DOWNLOADSIZE, 0);
-        offer.installed_size = solvable_lookup_num(solvable, SOLVABLE_INSTALLSIZE, 0);
-        offer.coexists = coexisting_.contains(id);
+            install.checksum = {solv_chksum_type2str(algorithm), hex};
+        install.download_size = solvable_lookup_num(solvable, SOLVABLE_DOWNLOADSIZE, 0);
+        install.installed_size = solvable_lookup_num(solvable, SOLVABLE_INSTALLSIZE, 0);
+        install.coexists = coexisting_.contains(id);
         // No index says what a script does. These are the packages whose scripts run dracut or update-initramfs.
-        offer.rebuilds_initramfs =
-            glob_matches("kernel*-modules", offer.package.name) || offer.package.name.starts_with("linux-modules-");
-        offer.needs_earlier = std::any_of(chosen.begin(), chosen.end(), [&](Id other) { return needs(id, other, 1); });
+        install.rebuilds_initramfs =
+            glob_matches("kernel*-modules", install.package.name) || install.package.name.starts_with("linux-modules-");
+        install.needs_earlier =
+            std::any_of(chosen.begin(), chosen.end(), [&](Id other) { return needs(id, other, 1); });
         const auto user = std::find_if(chosen.begin(), chosen.end(), [&](Id other) { return needs(other, id, 0); });
-        offer.reason = reasons_.contains(id)  ? reasons_.at(id)
-                       : user != chosen.end() ? "needed by " + package_of(pool_, *user).name
-                                              : "a dependency";
-        return offer;
+        install.reason = user != chosen.end() ? "needed by " + package_of(pool_, *user).name : "a dependency";
+        if (reasons_.contains(id)) install.reason = reasons_.at(id);
+        if (requested_.contains(id)) install.request = requested_.at(id);
+        return install;
     }
 
     const Catalogue& catalogue_;
@@ -236,6 +272,7 @@ private:
     IdQueue jobs_;
     std::set<Id> coexisting_;
     std::map<Id, std::string> reasons_;
+    std::map<Id, std::string> requested_;
     Strings problems_;
     bool has_substitutes_ = false;
 };
@@ -243,7 +280,7 @@ private:
 Catalogue::Catalogue(const PackageDatabase& database) : format_(database.format), pool_(pool_create(), pool_free) {
     auto* pool = pool_.get();
     const bool rpm = format_ == PackageFormat::rpm;
-    pool_setdisttype(pool, rpm ? DISTTYPE_RPM : DISTTYPE_DEB);
+    pool_setdisttype(pool, dialect_of(format_).distribution_type);
     pool_set_flag(pool, POOL_FLAG_OBSOLETEUSESCOLORS, 0);
     pool_set_installed(pool, repo_create(pool, "installed"));
     rpm ? read_rpm_packages(database.file) : read_deb_packages(database.file);
@@ -254,6 +291,7 @@ Catalogue::Catalogue(const PackageDatabase& database) : format_(database.format)
     }
     // Other vendors' x86_64 packages run on such an image too, but its own come first.
     pool_setarchpolicy(pool, native_arch_ == "x86_64_v2" ? "x86_64_v2:x86_64" : native_arch_.c_str());
+    pool_createwhatprovides(pool);
 }
 
 void Catalogue::read_rpm_packages(const fs::path& database) {
@@ -290,15 +328,22 @@ std::vector<Package> Catalogue::installed() const {
     return packages;
 }
 
-std::set<std::string> Catalogue::provided() const {
-    std::set<std::string> names;
-    for (const Id id : members(pool_->installed)) {
-        for (const Id relation : relations(pool_.get(), id, SOLVABLE_PROVIDES, -1)) {
-            names.emplace(pool_id2str(pool_.get(), relation));
-            names.emplace(pool_dep2str(pool_.get(), relation));
-        }
+Match Catalogue::find_installed(const std::string& spec) const {
+    auto* pool = pool_.get();
+    if (const auto match = select_packages(pool, spec, SELECTION_INSTALLED_ONLY).match; match != Match::none)
+        return match;
+    // For a .deb libsolv reads only name_version, and profiles may say name-version.
+    for (auto dash = spec.find('-'); dash != std::string::npos; dash = spec.find('-', dash + 1)) {
+        const auto selection = select_packages(pool, spec.substr(0, dash), SELECTION_INSTALLED_ONLY);
+        const auto has_version = [&](Id id) {
+            return pool_evrcmp_str(pool, package_of(pool, id).version.c_str(), spec.substr(dash + 1).c_str(),
+                                   EVRCMP_MATCH) == 0;
+        };
+        if (selection.match == Match::named && dash + 1 < spec.size() &&
+            std::any_of(selection.ids.begin(), selection.ids.end(), has_version))
+            return Match::named;
     }
-    return names;
+    return Match::none;
 }
 
 std::map<Package, SourcePackage> Catalogue::sources() const {
@@ -324,8 +369,7 @@ s_Repo* Catalogue::new_source(std::size_t origin, const SourceRules& rules) {
 
 void Catalogue::add_package(std::size_t origin, const fs::path& file, const SourceRules& rules) {
     auto* repo = new_source(origin, rules);
-    if ((format_ == PackageFormat::rpm ? repo_add_rpm(repo, file.c_str(), 0) : repo_add_deb(repo, file.c_str(), 0)) ==
-        0) {
+    if (dialect_of(format_).add_package(repo, file.c_str(), 0) == 0) {
         throw bad_input(fmt::format("{} is not a whole package: {}", file.string(),
                                     replace_all(pool_errstr(pool_.get()), file.string() + ": ", "")),
                         "fetch it again, or remove it");
@@ -335,8 +379,7 @@ void Catalogue::add_package(std::size_t origin, const fs::path& file, const Sour
 void Catalogue::add_index(std::size_t origin, const fs::path& file, const SourceRules& rules) {
     auto* repo = new_source(origin, rules);
     const auto stream = open_stream(file);
-    if ((format_ == PackageFormat::rpm ? repo_add_rpmmd(repo, stream.get(), nullptr, 0)
-                                       : repo_add_debpackages(repo, stream.get(), 0)) != 0) {
+    if (dialect_of(format_).add_index(repo, stream.get()) != 0) {
         repo_empty(repo, 0);
         throw unmet(fmt::format("its list of packages cannot be read: {}", pool_errstr(pool_.get())));
     }

@@ -32,14 +32,20 @@ struct SourceRules {
     Strings include{};
 };
 
+enum class Match {
+    none,
+    provided,  // a package of another name provides it
+    named,
+};
+
 /// What is installed and what can be had. This is the libsolv adapter.
 class Catalogue {
 public:
     explicit Catalogue(const PackageDatabase& database);
 
     [[nodiscard]] std::vector<Package> installed() const;
-    /// The names that installed packages provide.
-    [[nodiscard]] std::set<std::string> provided() const;
+    /// How the installed packages answer a name, which may have a version or an architecture, or be "name = version".
+    [[nodiscard]] Match find_installed(const std::string& spec) const;
     /// What each installed package was built from.
     [[nodiscard]] std::map<Package, SourcePackage> sources() const;
     /// The architecture as the image's own packages spell it. AlmaLinux has x86_64_v2 beside x86_64.

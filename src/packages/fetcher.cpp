@@ -89,7 +89,7 @@ fs::path Fetcher::file(const std::vector<Address>& addresses, const Checksum& ch
                 throw unmet(address.shown() + ": its checksum is not the expected one, so it has been changed");
         } catch (const Error& error) {
             stop_if_hopeless(error);
-            failures.push_back(error.problems()[0].message);
+            failures.push_back(error.message());
             status = error.status();
             continue;
         }

@@ -16,12 +16,6 @@ struct Package {
     std::string arch;
 
     [[nodiscard]] std::string str() const { return name + "-" + version + "." + arch; }
-    /// Whether users could mean this package by `spec`: its name, alone or with more and more of its version.
-    [[nodiscard]] bool answers_to(const std::string& spec) const {
-        const auto plain = name + "-" + version.substr(version.find(':') + 1);
-        return spec == name || spec == str() || spec == name + "." + arch || spec == plain + "." + arch ||
-               (spec.size() > name.size() && (plain + "-").starts_with(spec + "-"));
-    }
     auto operator<=>(const Package&) const = default;
 };
 
@@ -39,13 +33,19 @@ struct PackageRequest {
     std::string companion{};  // installed with it where that is on offer and fits
 };
 
+enum class Signature { good, missing, unknown_key, bad };
+struct SignatureVerdict {
+    Signature signature;
+    std::string detail;  // the verifying library's own words
+};
+
 struct Checksum {
     std::string algorithm;
     std::string hex;
 };
 
-/// A package that can be had.
-struct Offer {
+/// A package to install, and where it can be had.
+struct Install {
     Package package;
     std::size_t origin = 0;  // the number under which its source was added to the catalogue
     std::string location{};
@@ -56,12 +56,13 @@ struct Offer {
     bool coexists = false;       // with other versions of itself, as kernel modules do
     bool needs_earlier = false;  // it pre-depends on another package of the transaction
     bool rebuilds_initramfs = false;
+    std::string request{};  // the name of the request that it meets; empty for a dependency
     std::string reason{};
     std::string source{};  // for people and lock files: a URL without credentials, or a file's name
     fs::path file{};       // once it has been fetched
 };
 
 /// What to install, in order.
-using Transaction = std::vector<Offer>;
+using Transaction = std::vector<Install>;
 
 }  // namespace imagebake

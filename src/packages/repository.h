@@ -32,10 +32,27 @@ struct ImageRepositories {
 /// Fills in $name and ${name}.
 [[nodiscard]] std::string expand_dnf_variables(std::string_view text, const Settings& variables);
 
-/// `arch` is rpm's name for the image's architecture.
-[[nodiscard]] ImageRepositories read_dnf_repositories(const GuestReader& guest, const Settings& os_release,
-                                                      const std::string& arch);
-[[nodiscard]] ImageRepositories read_apt_sources(const GuestReader& guest, Arch arch);
+/// Gathers an image's sources. A few lines can name one key, or one server, a great many times, so all of it is
+/// counted.
+class SourceReader {
+public:
+    explicit SourceReader(const GuestReader& guest) : guest_(guest) {}
+
+    ImageRepositories all;
+
+    Strings keys_in(const GuestPath& file);
+    void enable(Repository repository);
+
+private:
+    void spend(std::uint64_t bytes);
+
+    const GuestReader& guest_;
+    std::uint64_t spent_ = 0;
+};
+
+/// A truth value, and a list, as both dnf and apt spell them.
+[[nodiscard]] bool is_on(const std::string& value);
+[[nodiscard]] Strings list_of(const std::string& value);
 
 /// The base URLs in a mirror list or metalink, and the SHA-256 sums that a metalink allows for repomd.xml.
 struct MirrorList {

@@ -8,8 +8,6 @@
 #include "host/archive.h"
 #include "host/digest.h"
 #include "host/log.h"
-#include "packages/indexes.h"
-#include "packages/librpm.h"
 #include "packages/openpgp.h"
 
 namespace imagebake {
@@ -38,16 +36,8 @@ RepositorySpec spec_of_flag(const std::string& flag) {
     const auto parts = is_url ? words(flag) : Strings{url_under("file:///", fs::absolute(flag).string().substr(1))};
     RepositorySpec spec{parts.at(0), parts.size() > 1 ? parts[1] : "",
                         parts.size() > 2 ? Strings(parts.begin() + 2, parts.end()) : Strings()};
-    spec.why.where = "--repo";
+    spec.why = {.where = "--repo", .author = Author::user};
     return spec;
-}
-
-std::set<std::string> companions_of(const std::vector<PackageRequest>& requests) {
-    std::set<std::string> names;
-    for (const auto& request : requests) {
-        if (!request.companion.empty()) names.insert(shell_quote(request.companion));
-    }
-    return names;
 }
 
 }  // namespace
@@ -55,14 +45,12 @@ std::set<std::string> companions_of(const std::vector<PackageRequest>& requests)
 Supplier::Supplier(const PackageOptions& options, const Profile& profile, const GuestReader& guest,
                    const PackageDatabase& database, const Settings& os_release, const Scratch& scratch)
     : options_(options),
-      database_(database),
+      manager_(package_manager(database.format)),
       codename_(value_of(os_release, "VERSION_CODENAME")),
       scratch_(scratch),
       catalogue_(database),
       fetcher_(guest, scratch, options.offline) {
-    const auto image = database.format == PackageFormat::rpm
-                           ? read_dnf_repositories(guest, os_release, catalogue_.native_arch())
-                           : read_apt_sources(guest, database.arch);
+    const auto image = manager_.read_repositories(guest, os_release, catalogue_.native_arch());
     keys_ = image.keys;
     for (const auto& key : catalogue_.keys()) append(keys_, split_keys(key));
     // A mirror of the image's own archive, given with --repo, is signed by the keys that the image names for that
@@ -77,8 +65,7 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
     for (const auto& flag : options.repositories) specs.push_back(spec_of_flag(flag));
     for (const auto& spec : specs) {
         if (!spec.only_on.empty() && spec.only_on != value_of(os_release, "ID")) continue;
-        // Only shipped entries are in a manifest, and a manifest is the image's word, not the user's.
-        const bool is_users = spec.why.is_users();
+        const bool is_users = spec.why.speaks_for_host();
         const auto url = expand_dnf_variables(spec.url, image.variables);
         Repository repository{shown_url(url),      !is_users, {url}, "", spec.suite, spec.components, image_keys, {},
                               spec.signed_metadata};
@@ -99,7 +86,7 @@ std::vector<fs::path> Supplier::local_files() const {
     for (const auto& directory : options_.directories) {
         for (const auto& entry : fs::recursive_directory_iterator(directory)) {
             const auto name = entry.path().filename().string();
-            const bool fits = name.ends_with(database_.format == PackageFormat::rpm ? ".rpm" : ".deb");
+            const bool fits = name.ends_with(manager_.file_suffix());
             if (fits && !name.ends_with(".src.rpm") && !name.starts_with('.') && entry.is_regular_file())
                 files.push_back(entry);
         }
@@ -110,7 +97,7 @@ std::vector<fs::path> Supplier::local_files() const {
 
 void Supplier::add_file(const fs::path& file, const std::string& source) {
     catalogue_.add_package(origins_.size(), file, {local_priority});
-    origins_.push_back({file, source});
+    origins_.emplace_back(LocalFile{file, source});
 }
 
 Strings Supplier::remote_keys(const std::string& url) {
@@ -127,16 +114,21 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
             work();
         } catch (const Error& error) {
             stop_if_hopeless(error);
-            failures[i] =
-                fmt::format("repository {} cannot be used: {}", repositories[i].name, error.problems()[0].message);
+            failures[i] = fmt::format("repository {} cannot be used: {}", repositories[i].name, error.message());
         }
     };
     const auto fetch_one = [&](std::size_t i) {
         auto repository = repositories[i];
         for (const auto& url : repository.key_urls) append(keys[i], remote_keys(url));
         append(repository.keys, keys[i]);
-        if (database_.format == PackageFormat::rpm) append(repository.keys, keys_);
-        fetched[i] = fetch_indexes(repository, database_, codename_, options_.allow_unsigned, fetcher_, scratch_);
+        const Mirror mirror{.repository = repository,
+                            .trusted_keys = keys_,
+                            .arch = catalogue_.native_arch(),
+                            .codename = codename_,
+                            .allow_unsigned = options_.allow_unsigned,
+                            .fetcher = fetcher_,
+                            .scratch = scratch_};
+        fetched[i] = read_first_mirror(mirror, [&](const Mirror& one) { return manager_.read_indexes(one); });
     };
     in_parallel(
         repositories.size(), [&](std::size_t i) { guarded(i, [&] { fetch_one(i); }); }, [] {});
@@ -146,7 +138,7 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
         append(keys_, keys[i]);
         auto rules = repositories[i].rules;
         if (fetched[i].last_resort) rules.priority = -local_priority;
-        origins_.push_back({{}, {}, fetched[i].mirrors});
+        origins_.emplace_back(fetched[i].mirrors);
         guarded(i, [&] {
             for (const auto& list : fetched[i].lists) {
                 decompress(list, plain, 2 * gib);
@@ -160,18 +152,19 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
 
 Solution Supplier::attempt(const std::vector<PackageRequest>& requests) {
     auto solution = catalogue_.solve(requests);
-    for (auto& offer : solution.install) {
-        const auto& origin = origins_.at(offer.origin);
-        offer.file = origin.file;
-        if (!origin.file.empty()) {
-            offer.source = origin.source;
-            offer.download_size = fs::file_size(origin.file);
-        } else if (contains(split(offer.location, '/'), "..") && origin.mirrors.at(0).is_file()) {
-            throw unmet(offer.package.name + " lies outside its repository: " + offer.location);
-        } else {
-            offer.source =
-                Address{url_under(origin.mirrors.at(0).url, offer.location), origin.mirrors[0].from_image}.shown();
+    for (auto& install : solution.install) {
+        const auto& origin = origins_.at(install.origin);
+        if (const auto* local = std::get_if<LocalFile>(&origin)) {
+            install.file = local->path;
+            install.source = local->source;
+            install.download_size = fs::file_size(local->path);
+            continue;
         }
+        auto address = std::get<Mirrors>(origin).at(0);
+        if (contains(split(install.location, '/'), "..") && address.is_file())
+            throw unmet(install.package.name + " lies outside its repository: " + install.location);
+        address.url = url_under(address.url, install.location);
+        install.source = address.shown();
     }
     return solution;
 }
@@ -181,16 +174,9 @@ Error Supplier::unsolved(const Solution& solution, const std::vector<PackageRequ
         texts(requests, [](const auto& request) { return fmt::format("{}: {}", request.name, request.reason); });
     append(text, texts(solution.problems, [](const auto& problem) { return "but " + problem; }));
     append(text, unusable_);
-    const auto names = join(texts(requests, [](const auto& request) { return shell_quote(request.name); }), " ");
-    std::string hint = "on an instance of this image, run\n";
-    if (database_.format == PackageFormat::rpm) {
-        hint += "  dnf download --resolve --destdir packages " + names + "\n";
-        // A command of its own: the first builds of EL10 lack it, and dnf would then download nothing at all.
-        for (const auto& name : companions_of(requests)) hint += "  dnf download --destdir packages " + name + "\n";
-    } else {
-        hint += "  apt-get install --download-only " + names + "\nand take the files from /var/cache/apt/archives; ";
-    }
-    hint += "then pass that directory with --packages, or name a repository with --repo";
+    auto hint = "on an instance of this image, run\n  " +
+                replace_all(manager_.download_commands(requests), "\n", "\n  ") +
+                "\nthen pass that directory with --packages, or name a repository with --repo";
     if (solution.wants_kernel)
         hint = "that would take a new kernel, which imagebake never adds. Upgrade the image first, then bake it";
     return unmet("cannot install what the image needs:\n" + join(text, "\n"), hint);
@@ -229,16 +215,13 @@ Transaction Supplier::solve_locked(const Lock& lock, std::vector<PackageRequest>
     std::vector<fs::path> files(pins.size());
     const auto fetch_one = [&](std::size_t i) {
         const auto& pin = pins[i];
-        try {
-            const auto sources =
-                has(pin.source, ":/") ? std::vector{Address::from_shown(pin.source)} : std::vector<Address>();
-            files[i] = local.contains(pin.sha256) ? local.at(pin.sha256)
-                                                  : fetcher_.file(sources, {"sha256", pin.sha256}, package_limit);
-        } catch (const Error& error) {
-            throw Error(error.status(),
-                        {{fmt::format("cannot get the locked {}: {}", pin.package.str(), error.problems()[0].message),
-                          "supply it with --packages, or copy the cache of the machine that wrote the lock"}});
-        }
+        const auto sources = has(pin.source, ":/") ? Mirrors{Address::from_shown(pin.source)} : Mirrors();
+        const auto fetch = [&] { return fetcher_.file(sources, {"sha256", pin.sha256}, package_limit); };
+        files[i] = local.contains(pin.sha256)
+                       ? local.at(pin.sha256)
+                       : with_context("cannot get the locked " + pin.package.str(),
+                                      "supply it with --packages, or copy the cache of the machine that wrote the lock",
+                                      fetch);
     };
     in_parallel(pins.size(), fetch_one, [] {});
     for (std::size_t i = 0; i < pins.size(); ++i) {
@@ -249,7 +232,7 @@ Transaction Supplier::solve_locked(const Lock& lock, std::vector<PackageRequest>
     const auto solution = attempt(requests);
     if (!solution.problems.empty()) throw unfit(join(solution.problems, "; "));
     for (const auto& pin : pins) {
-        const auto is_pinned = [&](const Offer& offer) { return offer.package == pin.package; };
+        const auto is_pinned = [&](const Install& install) { return install.package == pin.package; };
         if (std::none_of(solution.install.begin(), solution.install.end(), is_pinned))
             throw unfit(pin.package.str() + " would not be installed");
     }
@@ -258,23 +241,19 @@ Transaction Supplier::solve_locked(const Lock& lock, std::vector<PackageRequest>
 
 void Supplier::fetch(Transaction& transaction) {
     std::uint64_t total = 0;
-    for (const auto& offer : transaction) total += offer.file.empty() ? offer.download_size : 0;
+    for (const auto& install : transaction) total += install.file.empty() ? install.download_size : 0;
     const auto before = fetcher_.http().received();
     const auto fetch_one = [&](std::size_t i) {
-        auto& offer = transaction[i];
-        if (!offer.file.empty()) return;
-        auto addresses = origins_.at(offer.origin).mirrors;
-        for (auto& address : addresses) address.url = url_under(address.url, offer.location);
-        try {
-            offer.file = fetcher_.file(addresses, offer.checksum, package_limit);
-        } catch (const Error& error) {
-            throw Error(error.status(),
-                        {{fmt::format("cannot get {}: {}", offer.package.str(), error.problems()[0].message),
-                          "try again, or supply it with --packages or another --repo"}});
-        }
+        auto& install = transaction[i];
+        if (!install.file.empty()) return;
+        auto addresses = std::get<Mirrors>(origins_.at(install.origin));
+        for (auto& address : addresses) address.url = url_under(address.url, install.location);
+        install.file = with_context("cannot get " + install.package.str(),
+                                    "try again, or supply it with --packages or another --repo",
+                                    [&] { return fetcher_.file(addresses, install.checksum, package_limit); });
     };
     in_parallel(transaction.size(), fetch_one, [&] { log::progress(fetcher_.http().received() - before, total); });
-    if (database_.format == PackageFormat::rpm) verify(transaction);
+    verify(transaction);
 }
 
 Strings Supplier::add_remote_keys() {
@@ -284,7 +263,7 @@ Strings Supplier::add_remote_keys() {
             append(keys_, remote_keys(url));
         } catch (const Error& error) {
             stop_if_hopeless(error);
-            failures.push_back(error.problems()[0].message);
+            failures.push_back(error.message());
         }
     }
     return failures;
@@ -293,25 +272,25 @@ Strings Supplier::add_remote_keys() {
 void Supplier::verify(const Transaction& transaction) {
     std::vector<Problem> problems;
     Strings key_failures;
-    for (const auto& offer : transaction) {
-        auto verdict = verify_rpm(offer.file, keys_);
+    for (const auto& install : transaction) {
+        auto verdict = manager_.verify(install.file, keys_);
         // A package from a lock or a directory has come without its repository, and so without that one's keys.
-        if (verdict.signature == RpmSignature::unknown_key && !options_.allow_unsigned && !key_urls_.empty()) {
+        if (verdict.signature == Signature::unknown_key && !options_.allow_unsigned && !key_urls_.empty()) {
             key_failures = add_remote_keys();
-            verdict = verify_rpm(offer.file, keys_);
+            verdict = manager_.verify(install.file, keys_);
         }
         const auto* const waiver =
             "supply a package that the image's keys have signed, add its key under 'repositories:', or pass "
             "--allow-unsigned";
-        if (verdict.signature == RpmSignature::bad) {
-            problems.push_back({fmt::format("{} is damaged or has been changed ({})", offer.source, verdict.detail),
+        if (verdict.signature == Signature::bad) {
+            problems.push_back({fmt::format("{} is damaged or has been changed ({})", install.source, verdict.detail),
                                 "fetch it again"});
-        } else if (verdict.signature == RpmSignature::missing && !options_.allow_unsigned) {
-            problems.push_back({offer.source + " is not signed", waiver});
-        } else if (verdict.signature == RpmSignature::unknown_key && !options_.allow_unsigned) {
-            problems.push_back(
-                {fmt::format("{} is signed by a key that the image does not trust ({})", offer.source, verdict.detail),
-                 waiver});
+        } else if (verdict.signature == Signature::missing && !options_.allow_unsigned) {
+            problems.push_back({install.source + " is not signed", waiver});
+        } else if (verdict.signature == Signature::unknown_key && !options_.allow_unsigned) {
+            problems.push_back({fmt::format("{} is signed by a key that the image does not trust ({})", install.source,
+                                            verdict.detail),
+                                waiver});
         }
     }
     if (problems.empty()) return;
@@ -322,9 +301,9 @@ void Supplier::verify(const Transaction& transaction) {
 Lock Supplier::pin(const Transaction& transaction) {
     if (options_.lock) return *options_.lock;
     Lock lock;
-    for (const auto& offer : transaction) {
-        lock.pins.push_back({offer.package, offer.source, hash_file(offer.file)});
-        fetcher_.keep(offer.file, {"sha256", lock.pins.back().sha256});
+    for (const auto& install : transaction) {
+        lock.pins.push_back({install.package, install.source, hash_file(install.file)});
+        fetcher_.keep(install.file, {"sha256", lock.pins.back().sha256});
     }
     return lock;
 }

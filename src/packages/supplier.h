@@ -1,8 +1,7 @@
 #pragma once
 
-#include "packages/fetcher.h"
 #include "packages/lock.h"
-#include "packages/repository.h"
+#include "packages/package_manager.h"
 #include "profile/profile.h"
 
 namespace imagebake {
@@ -30,12 +29,12 @@ public:
     [[nodiscard]] Lock pin(const Transaction& transaction);
 
 private:
-    /// A package file, or a repository's mirrors.
-    struct Origin {
-        fs::path file{};
-        std::string source{};
-        std::vector<Address> mirrors{};
+    struct LocalFile {
+        fs::path path;
+        std::string source;
     };
+    using Mirrors = std::vector<Address>;
+    using Origin = std::variant<LocalFile, Mirrors>;
 
     [[nodiscard]] std::vector<fs::path> local_files() const;
     void add_file(const fs::path& file, const std::string& source);
@@ -50,7 +49,7 @@ private:
     void verify(const Transaction& transaction);
 
     const PackageOptions& options_;
-    PackageDatabase database_;
+    const PackageManager& manager_;
     std::string codename_;
     const Scratch& scratch_;
     Catalogue catalogue_;

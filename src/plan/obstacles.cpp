@@ -8,7 +8,8 @@ namespace imagebake {
 namespace {
 
 bool is_installed(const System& system, const ModulePackage& package) {
-    return package.provides.empty() ? system.has_package(package.name) : system.provided.contains(package.provides);
+    return package.provides.empty() ? system.has_package(package.name)
+                                    : (system.installed->find_installed(package.provides) != Match::none);
 }
 
 bool lacks(const Outlook& outlook, const std::string& package) {
@@ -19,8 +20,9 @@ bool lacks(const Outlook& outlook, const std::string& package) {
 std::optional<Problem> missing_companion(const Outlook& outlook) {
     if (!outlook.profile.module_package) return std::nullopt;
     const auto is_coming = [&](const std::string& name) {
-        return std::any_of(outlook.expected.begin(), outlook.expected.end(),
-                           [&](const Offer& offer) { return offer.package.answers_to(name); });
+        return std::any_of(outlook.expected.begin(), outlook.expected.end(), [&](const Install& install) {
+            return install.request == name || install.package.name == name;
+        });
     };
     for (const auto& kernel : outlook.system.kernels) {
         const auto package = outlook.profile.module_package->for_kernel(kernel.release);
@@ -55,7 +57,7 @@ Problem unmendable(const Outlook& outlook, const ModuleFinding& finding) {
                     ? suggest(finding.module.what.str(),
                               texts(index.files, [](const auto& entry) { return entry.first.str(); }))
                     : "";
-    if (hint.empty() || !finding.module.why.is_users()) {
+    if (hint.empty() || finding.module.why.author != Author::user) {
         hint =
             outlook.profile.module_package
                 ? outlook.profile.module_package->for_kernel(finding.kernel.release).name +
@@ -69,8 +71,9 @@ Problem unmendable(const Outlook& outlook, const ModuleFinding& finding) {
 /// A package that the profile names may bring a module too, as out-of-tree drivers do.
 bool awaits_packages(const Outlook& outlook) {
     const auto& wanted = outlook.profile.packages;
-    return std::any_of(wanted.begin(), wanted.end(),
-                       [&](const auto& package) { return package.why.is_users() && lacks(outlook, package.what); });
+    return std::any_of(wanted.begin(), wanted.end(), [&](const auto& package) {
+        return package.why.author == Author::user && lacks(outlook, package.what);
+    });
 }
 
 }  // namespace
@@ -158,7 +161,8 @@ std::vector<Problem> Outlook::warnings() const {
 
 std::optional<Problem> reckless_enforcement(const Profile& profile) {
     const auto& flows = profile.firewall.allow;
-    const bool has_own = std::any_of(flows.begin(), flows.end(), [](const Flow& flow) { return flow.why.is_users(); });
+    const bool has_own =
+        std::any_of(flows.begin(), flows.end(), [](const Flow& flow) { return flow.why.author == Author::user; });
     if (profile.firewall.mode() != FirewallMode::enforce || !profile.cnis.empty() || has_own) return std::nullopt;
     return Problem{
         "enforcing with no CNI would drop the traffic between pods on different nodes",

@@ -32,7 +32,7 @@ public:
                            other.entry.type == wish.entry.type;
         if (is_new || (agree && wish.kind != Wish::Kind::exactly)) return;
         // Among the user's files the later one wins. What imagebake itself writes cannot be overridden.
-        if (other.why.origin.empty() && !agree_exactly(other, wish)) {
+        if (other.why.author == Author::imagebake && !agree_exactly(other, wish)) {
             complain(wish, fmt::format("{} is imagebake's own ({})", place.str(), other.why.reason),
                      "choose another path");
         } else {
@@ -199,7 +199,7 @@ Plan make_plan(const Profile& profile, const Materials& materials, const Wishes&
         if (tree.place_of(wish) == place)
             throw Error(ExitStatus::unmet,
                         {{place.str() + " is imagebake's own", "choose another path", wish.why.where}});
-        if (wish.entry.path.str() == layout::ruleset && wish.why.origin.empty())
+        if (wish.entry.path.str() == layout::ruleset && wish.why.author == Author::imagebake)
             manifest.ruleset_fnv1a = fnv1a(wish.entry.content.bytes());
         planner.add(wish);
     }

@@ -18,10 +18,10 @@ std::vector<SpaceNeed> space_needed(const std::vector<Filesystem>& filesystems, 
         if (step.after) take(step.after->path, step.after->content.size());
     }
     // Indexes give no list of files. Nearly all of a package goes to /usr, in blocks, and its record to /var.
-    for (const auto& offer : packages) {
-        take("/usr"_guest, offer.installed_size + offer.installed_size / 8 + mib);
+    for (const auto& install : packages) {
+        take("/usr"_guest, install.installed_size + install.installed_size / 8 + mib);
         take("/var/lib"_guest, mib);
-        if (!offer.rebuilds_initramfs) continue;
+        if (!install.rebuilds_initramfs) continue;
         // One for any machine is up to three times the size of one for a single machine, and seldom over 128 MiB.
         const auto rebuilt = std::max(initramfs_size, std::min(3 * initramfs_size, 128 * mib));
         take("/boot"_guest, rebuilt);

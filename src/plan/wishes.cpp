@@ -112,7 +112,7 @@ private:
                      why.where});
             return;
         }
-        const Why reason{fmt::format("enables {}: {}", name.str(), why.reason), why.origin, why.where};
+        const auto reason = why.implying(fmt::format("enables {}: {}", name.str(), why.reason));
         for (const auto& link : unit.install_links)
             wishes_.all.push_back({Entry::link(link, unit.file->str()), reason, Wish::Kind::exists});
         const auto instance = name.str().substr(name.str().find('@') + 1);

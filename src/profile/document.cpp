@@ -4,6 +4,8 @@
 
 #include <functional>
 
+#include "core/overloaded.h"
+
 namespace imagebake {
 namespace {
 
@@ -12,115 +14,139 @@ void set(Json& map, const char* key, const Json& value) {
     if (!value.empty() && value != Json("") && value != false) map[key] = value;
 }
 
-template <typename Thing>
-Json named(const std::vector<Wanted<Thing>>& entries) {
-    auto list = Json::array();
-    for (const auto& entry : entries) {
-        if constexpr (std::is_same_v<Thing, std::string>) {
-            list.push_back({{"name", entry.what}, {"reason", entry.why.reason}});
-        } else {
-            list.push_back({{"name", entry.what.str()}, {"reason", entry.why.reason}});
+/// Writes one profile for one audience.
+class DocumentWriter {
+public:
+    explicit DocumentWriter(Audience audience) : audience_(audience) {}
+
+    [[nodiscard]] Json profile(const Profile& profile) const {
+        const bool all = audience_ == Audience::author;
+        Json document{{"schema", schema_version}};
+        set(document, "description", profile.description);
+        set(document, "applies_to", profile.applies_to);
+        set(document, "components", profile.components);
+        for (const auto& cni : profile.cnis)
+            document["cni"].push_back({{"name", cni.name}, {"chains_with", cni.chains_with}});
+        document["modules"] = modules(profile);
+        document["sysctls"] = Json::object();
+        for (const auto& sysctl : profile.sysctls)
+            document["sysctls"][sysctl.key.str()] = explained({{"value", sysctl.value}}, sysctl.why);
+        document["packages"] = named(profile.packages);
+        for (const auto& spec : profile.repositories) {
+            if (all || spec.why.author != Author::user) document["repositories"].push_back(repository(spec));
         }
+        document["units"] = {{"mask", named(profile.mask)}, {"enable", named(profile.enable)}};
+        for (const auto& spec : profile.files) {
+            if (all || !is_private(spec)) document["files"].push_back(file(spec));
+        }
+        document["firewall"] = firewall(profile.firewall);
+        document["verifier"] = {{"gate", named(profile.gate)}};
+        if (profile.cilium_settle) document["verifier"]["cilium_settle"] = profile.cilium_settle->count();
+        for (const auto& spec : profile.hooks) {
+            if (all) document["hooks"].push_back(hook(spec));
+        }
+        return document;
     }
-    return list;
-}
 
-Json file_document(const FileSpec& file) {
-    using Kind = FileSpec::Kind;
-    Json item{{"path", file.path.str()}};
-    if (file.kind == Kind::content) item["content"] = file.text;
-    if (file.kind == Kind::link) item["link"] = file.text;
-    if (!file.from.empty()) item[file.kind == Kind::source ? "source" : "archive"] = fs::absolute(file.from).string();
-    set(item, "directory", file.kind == Kind::directory);
-    set(item, "absent", file.kind == Kind::absent);
-    if (file.mode) item["mode"] = fmt::format("{:04o}", *file.mode);
-    set(item, "owner", file.owner);
-    set(item, "group", file.group);
-    if (file.if_exists) item["if_exists"] = file.if_exists->str();
-    item["reason"] = file.why.reason;
-    return item;
-}
-
-Json firewall_document(const Firewall& firewall) {
-    Json section{{"mode", name_of(firewall.mode())}};
-    for (const auto& [name, network] : firewall.networks) {
-        auto members = texts(network.ranges, std::mem_fn(&Cidr::str));
-        append(members, network.includes);
-        section["networks"][name] = members;
+private:
+    /// Any reader of the schema but a manifest's ignores a key that starts with x-.
+    [[nodiscard]] Json explained(Json item, const Why& why) const {
+        item["reason"] = why.reason;
+        if (audience_ == Audience::everyone)
+            item["x-by"] = (why.author == Author::user ? "user:" : "shipped:") + why.origin;
+        return item;
     }
-    for (const auto& flow : firewall.allow) {
-        Json item{{"protocol", flow.protocol.str()}};
-        set(item, "ports", texts(flow.ports, std::mem_fn(&PortRange::str)));
-        item["from"] = flow.from.str();
-        set(item, "untracked_replies", flow.untracked_replies);
-        item["reason"] = flow.why.reason;
-        section["allow"].push_back(item);
+
+    template <typename Thing>
+    [[nodiscard]] Json named(const std::vector<Wanted<Thing>>& entries) const {
+        auto list = Json::array();
+        for (const auto& entry : entries) {
+            if constexpr (std::is_same_v<Thing, std::string>) {
+                list.push_back(explained({{"name", entry.what}}, entry.why));
+            } else {
+                list.push_back(explained({{"name", entry.what.str()}}, entry.why));
+            }
+        }
+        return list;
     }
-    set(section, "interfaces", named(firewall.interfaces));
-    for (const auto& [mark, why] : firewall.marks)
-        section["marks"].push_back({{"value", mark.str()}, {"reason", why.reason}});
-    return section;
-}
 
-Json repository_document(const RepositorySpec& repository) {
-    Json item{{"url", repository.url}};
-    set(item, "suite", repository.suite);
-    set(item, "components", repository.components);
-    set(item, "keys", texts(repository.keys, [](const fs::path& key) { return fs::absolute(key); }));
-    set(item, "repo_gpgcheck", repository.signed_metadata);
-    set(item, "fallback", repository.fallback);
-    set(item, "only_on", repository.only_on);
-    item["reason"] = repository.why.reason;
-    return item;
-}
+    [[nodiscard]] Json modules(const Profile& profile) const {
+        Json section{{"load", named(profile.load)}, {"require", named(profile.require)}};
+        set(section, "initramfs", named(profile.initramfs));
+        if (const auto& package = profile.module_package) {
+            auto& item = section["package"] = {{"name", package->name}};
+            set(item, "provides", package->provides);
+            set(item, "companion", package->companion);
+        }
+        return section;
+    }
 
-Json hook_document(const HookSpec& hook) {
-    auto item = hook.script.empty() ? Json{{"run", hook.run}} : Json{{"script", fs::absolute(hook.script).string()}};
-    set(item, "env", hook.environment);
-    item["timeout"] = hook.timeout.count();
-    item["reason"] = hook.why.reason;
-    return item;
-}
+    [[nodiscard]] Json file(const FileSpec& spec) const {
+        Json item{{"path", spec.path.str()}};
+        std::visit(Overloaded{
+                       [&](const FileSpec::Text& text) { item["content"] = text.content; },
+                       [&](const FileSpec::Copy& copy) { item["source"] = fs::absolute(copy.source).string(); },
+                       [&](const FileSpec::Archive& archive) { item["archive"] = fs::absolute(archive.file).string(); },
+                       [&](const FileSpec::Link& link) { item["link"] = link.target; },
+                       [&](const FileSpec::Directory&) { item["directory"] = true; },
+                       [&](const FileSpec::Absent&) { item["absent"] = true; },
+                   },
+                   spec.what);
+        if (spec.mode) item["mode"] = fmt::format("{:04o}", *spec.mode);
+        set(item, "owner", spec.owner);
+        set(item, "group", spec.group);
+        if (spec.if_exists) item["if_exists"] = spec.if_exists->str();
+        return explained(item, spec.why);
+    }
+
+    [[nodiscard]] Json firewall(const Firewall& rules) const {
+        Json section{{"mode", name_of(rules.mode())}};
+        for (const auto& [name, network] : rules.networks) {
+            auto members = texts(network.ranges, std::mem_fn(&Cidr::str));
+            append(members, network.includes);
+            section["networks"][name] = members;
+        }
+        for (const auto& flow : rules.allow) {
+            Json item{{"protocol", flow.protocol.str()}};
+            set(item, "ports", texts(flow.ports, std::mem_fn(&PortRange::str)));
+            item["from"] = flow.from.str();
+            set(item, "untracked_replies", flow.untracked_replies);
+            section["allow"].push_back(explained(item, flow.why));
+        }
+        set(section, "interfaces", named(rules.interfaces));
+        for (const auto& [mark, why] : rules.marks) section["marks"].push_back(explained({{"value", mark.str()}}, why));
+        return section;
+    }
+
+    [[nodiscard]] Json repository(const RepositorySpec& spec) const {
+        Json item{{"url", spec.url}};
+        set(item, "suite", spec.suite);
+        set(item, "components", spec.components);
+        set(item, "keys", texts(spec.keys, [](const fs::path& key) { return fs::absolute(key); }));
+        set(item, "repo_gpgcheck", spec.signed_metadata);
+        set(item, "fallback", spec.fallback);
+        set(item, "only_on", spec.only_on);
+        return explained(item, spec.why);
+    }
+
+    [[nodiscard]] Json hook(const HookSpec& spec) const {
+        auto item = spec.script() == nullptr ? Json{{"run", spec.command()}}
+                                             : Json{{"script", fs::absolute(*spec.script()).string()}};
+        set(item, "env", spec.environment);
+        item["timeout"] = spec.timeout.count();
+        return explained(item, spec.why);
+    }
+
+    Audience audience_;
+};
 
 }  // namespace
 
 bool is_private(const FileSpec& file) {
-    return !file.from.empty() || (file.kind == FileSpec::Kind::content && file.why.is_users());
+    if (file.is<FileSpec::Text>()) return file.why.author == Author::user;
+    return file.is<FileSpec::Copy>() || file.is<FileSpec::Archive>();
 }
 
-Json profile_document(const Profile& profile, Audience audience) {
-    const bool all = audience == Audience::author;
-    Json document{{"schema", schema_version}};
-    set(document, "description", profile.description);
-    set(document, "applies_to", profile.applies_to);
-    set(document, "components", profile.components);
-    for (const auto& cni : profile.cnis)
-        document["cni"].push_back({{"name", cni.name}, {"chains_with", cni.chains_with}});
-    document["modules"] = {{"load", named(profile.load)}, {"require", named(profile.require)}};
-    set(document["modules"], "initramfs", named(profile.initramfs));
-    if (const auto& package = profile.module_package) {
-        auto& item = document["modules"]["package"] = {{"name", package->name}};
-        set(item, "provides", package->provides);
-        set(item, "companion", package->companion);
-    }
-    document["sysctls"] = Json::object();
-    for (const auto& sysctl : profile.sysctls)
-        document["sysctls"][sysctl.key.str()] = {{"value", sysctl.value}, {"reason", sysctl.why.reason}};
-    document["packages"] = named(profile.packages);
-    for (const auto& repository : profile.repositories) {
-        if (all || !repository.why.is_users()) document["repositories"].push_back(repository_document(repository));
-    }
-    document["units"] = {{"mask", named(profile.mask)}, {"enable", named(profile.enable)}};
-    for (const auto& file : profile.files) {
-        if (all || !is_private(file)) document["files"].push_back(file_document(file));
-    }
-    document["firewall"] = firewall_document(profile.firewall);
-    document["verifier"] = {{"gate", named(profile.gate)}};
-    if (profile.cilium_settle) document["verifier"]["cilium_settle"] = profile.cilium_settle->count();
-    for (const auto& hook : profile.hooks) {
-        if (all) document["hooks"].push_back(hook_document(hook));
-    }
-    return document;
-}
+Json profile_document(const Profile& profile, Audience audience) { return DocumentWriter(audience).profile(profile); }
 
 }  // namespace imagebake

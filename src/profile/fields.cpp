@@ -151,7 +151,16 @@ std::optional<GuestPath> Fields::guest_path(const Node& node) {
 
 Why Fields::why(const Node& entry) {
     const auto reason = line(entry["reason"]);
-    return {reason.empty() ? "listed in " + from_.name : reason, from_.name, from_.is_users ? entry.where : ""};
+    Why why{.reason = reason.empty() ? "listed in " + from_.name : reason,
+            .origin = from_.name,
+            .where = from_.author == Author::user ? entry.where : "",
+            .author = from_.author,
+            .is_baked = is_manifest()};
+    if (const auto by = is_manifest() ? cut(line(entry["x-by"]), ':') : std::nullopt) {
+        why.author = by->key == "user" ? Author::user : Author::shipped;
+        why.origin = by->value;
+    }
+    return why;
 }
 
 std::vector<Wanted<std::string>> Fields::names(const Node& node, std::string_view extra, std::string_view what) {

@@ -11,7 +11,8 @@ namespace imagebake {
 struct Provenance {
     std::string name;      // "calico-bgp", or "node.yaml"
     fs::path directory{};  // from which its relative paths start
-    bool is_users = false;
+    Author author = Author::unknown;
+    bool is_manifest = false;
 };
 
 /// Reads values as people type them. It notes every problem and goes on, so that all are reported together.
@@ -21,8 +22,8 @@ public:
 
     void complain(const Node& node, std::string message, std::string hint = {});
     void complain_of_blank(const Node& node);
-    /// Whether the text is what a baked image records. Only that has no directory.
-    [[nodiscard]] bool is_manifest() const { return from_.directory.empty(); }
+    /// Whether the text is what a baked image records.
+    [[nodiscard]] bool is_manifest() const { return from_.is_manifest; }
 
     /// Whether the node is a map or empty. Keys other than `allowed` are problems, and so are blank single values.
     bool section(const Node& node, const Strings& allowed);

@@ -62,8 +62,9 @@ public:
 
     Layer load(const fs::path& path) {
         const bool shipped = is_shipped(path);
-        const Provenance from{shipped ? path.stem() : path.filename(),
-                              path.has_parent_path() ? path.parent_path() : ".", !shipped};
+        const Provenance from{.name = shipped ? path.stem() : path.filename(),
+                              .directory = path.has_parent_path() ? path.parent_path() : ".",
+                              .author = shipped ? Author::shipped : Author::user};
         const auto text = read_named_file(path, "the profile", 4 * mib);
         auto layer = parse_layer(parse_yaml(text, path, problems_), from, problems_);
         // A shipped network that spans all private addresses, or the internet, is a guess at the user's. A cloud's own
@@ -75,9 +76,11 @@ public:
     }
 
     Layer load_baked(const std::string& name, const Json& merged) {
-        auto layer = parse_layer(node_from_json(merged, std::string(layout::manifest)), {name}, problems_);
+        auto layer = parse_layer(node_from_json(merged, std::string(layout::manifest)),
+                                 {.name = name, .is_manifest = true}, problems_);
+        recognise_flows(layer.own.firewall.allow);
         profile_.components = texts(layer.components, [](const auto& component) { return component.what; });
-        applied_components_ = profile_.components;
+        applied_components_ = baked_components_ = profile_.components;
         layer.components.clear();
         for (const auto& repository : layer.own.repositories) {
             if (!repository.fallback)
@@ -117,6 +120,34 @@ public:
 private:
     [[nodiscard]] bool is_shipped(const fs::path& path) const {
         return path.parent_path() == library_.directory_ || path.parent_path() == library_.directory_ / "components";
+    }
+
+    Profile load_component(const std::string& name) {
+        return load(library_.directory_ / "components" / (name + ".yaml")).own;
+    }
+
+    /// The first manifests name no authors. There a flow is the user's unless a shipped file gives its reason.
+    void recognise_flows(std::vector<Flow>& flows) {
+        if (flows.empty() || flows[0].why.author != Author::unknown) return;
+        auto shipped = load(library_.directory_ / "base.yaml").own.firewall.allow;
+        for (const auto& name : library_.component_names()) append(shipped, load_component(name).firewall.allow);
+        const auto reasons = texts(shipped, [](const Flow& flow) { return flow.why.reason; });
+        for (auto& flow : flows) flow.why.author = contains(reasons, flow.why.reason) ? Author::shipped : Author::user;
+    }
+
+    /// A sysctl that the component had overridden gets its shipped value back.
+    void forget(const std::string& component) {
+        auto shipped = load(library_.directory_ / "base.yaml").own.sysctls;
+        for (const auto& name : library_.component_names()) {
+            if (contains(baked_components_, name)) append(shipped, load_component(name).sysctls);
+        }
+        for (auto& sysctl : profile_.sysctls) {
+            if (!sysctl.why.is_baked || sysctl.why.origin != component) continue;
+            for (const auto& original : shipped) {
+                if (original.key.same_setting(sysctl.key)) sysctl = original;
+            }
+        }
+        forget_baked(profile_, component);
     }
 
     /// A dropped component is known by its file if the name leads to one, and else by the name.
@@ -179,6 +210,7 @@ private:
             if (component.extends)
                 problems_.push_back(
                     {"a component cannot extend a profile", "use 'components:'", component.extends->why.where});
+            if (!is_shipped(*path) && contains(baked_components_, name)) forget(name);
             if (!contains(profile_.components, name)) profile_.components.push_back(name);
             apply(component);
         }
@@ -190,6 +222,7 @@ private:
     const ProfileLibrary& library_;
     Profile profile_;
     Strings applied_components_;
+    Strings baked_components_;
     Strings dropped_components_;
     Strings skipped_components_;
     bool complete_ = true;

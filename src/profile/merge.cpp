@@ -52,14 +52,14 @@ Problem cannot_drop(const std::string& name, const Strings& inherited, const Why
 void remove_hooks(std::vector<HookSpec>& hooks, const std::vector<HookSpec>& dropped, std::vector<Problem>& problems) {
     const auto inherited = texts(hooks, [](const HookSpec& hook) { return hook.name(); });
     for (const auto& drop : dropped) {
-        auto end = drop.script.lexically_normal().string();
-        while (end.starts_with("../")) end.erase(0, 3);
+        auto name = drop.script() != nullptr ? drop.script()->lexically_normal().string() : trim(drop.command());
+        while (drop.script() != nullptr && name.starts_with("../")) name.erase(0, 3);
         const auto is_meant = [&](const HookSpec& hook) {
-            if (end.empty()) return hook.script.empty() && trim(hook.run) == trim(drop.run);
-            return hook.script == end || hook.script.string().ends_with("/" + end);
+            if (hook.what.index() != drop.what.index()) return false;
+            if (hook.script() == nullptr) return trim(hook.command()) == name;
+            return *hook.script() == name || hook.script()->string().ends_with("/" + name);
         };
-        if (std::erase_if(hooks, is_meant) == 0)
-            problems.push_back(cannot_drop(end + trim(drop.run), inherited, drop.why));
+        if (std::erase_if(hooks, is_meant) == 0) problems.push_back(cannot_drop(name, inherited, drop.why));
     }
 }
 
@@ -169,6 +169,14 @@ void open_to_included_networks(Firewall& firewall) {
     }
 }
 
+/// Null for a setting that the kernel has without any module.
+const char* module_behind(const SysctlKey& key) {
+    const auto& path = key.path();
+    if (path.starts_with("net/bridge/")) return "br_netfilter";
+    if (path.starts_with("net/") && has(path, "/nf_conntrack_")) return "nf_conntrack";
+    return path.starts_with("net/ipv4/vs/") ? "ip_vs" : nullptr;
+}
+
 void add_implied_traffic(Profile& profile) {
     auto& firewall = profile.firewall;
     open_to_included_networks(firewall);
@@ -231,20 +239,29 @@ std::vector<Problem> take_away(Profile& profile, const Profile& drop) {
     return problems;
 }
 
+void forget_baked(Profile& profile, const std::string& component) {
+    const auto forget = [&](auto&... lists) {
+        const auto is_its = [&](const auto& entry) {
+            return entry.why.is_baked && entry.why.author == Author::user && entry.why.origin == component;
+        };
+        (std::erase_if(lists, is_its), ...);
+    };
+    forget(profile.load, profile.require, profile.initramfs, profile.sysctls, profile.packages, profile.files);
+    forget(profile.mask, profile.enable, profile.gate);
+    forget(profile.firewall.allow, profile.firewall.interfaces, profile.firewall.marks);
+    profile.read_anew.push_back(component);
+}
+
 void add_implied(Profile& profile) {
     for (const auto& sysctl : profile.sysctls) {
-        const auto& key = sysctl.key.path();
-        const auto* module = key.starts_with("net/bridge/")                          ? "br_netfilter"
-                             : key.starts_with("net/") && has(key, "/nf_conntrack_") ? "nf_conntrack"
-                             : key.starts_with("net/ipv4/vs/")                       ? "ip_vs"
-                                                                                     : nullptr;
+        const auto* module = module_behind(sysctl.key);
         if (module == nullptr) continue;
-        const Why why{sysctl.key.str() + " exists only once it is loaded", sysctl.why.origin, sysctl.why.where};
+        const auto why = sysctl.why.implying(sysctl.key.str() + " exists only once it is loaded");
         add(profile.load, {{ModuleName(module), why}}, Winner::first);
     }
     add_implied_traffic(profile);
     if (profile.firewall.mode() != FirewallMode::none) {
-        const Why why{"the host ruleset uses it", "base"};
+        const Why why{.reason = "the host ruleset uses it", .origin = "base", .author = Author::shipped};
         add(profile.require, {{ModuleName("nf_tables"), why}, {ModuleName("nft_ct"), why}}, Winner::first);
         if (profile.firewall.has_ipvs) add(profile.require, {{ModuleName("nft_fib_inet"), why}}, Winner::first);
     }

@@ -12,6 +12,9 @@ void merge(Profile& profile, const Profile& top);
 /// slip.
 [[nodiscard]] std::vector<Problem> take_away(Profile& profile, const Profile& drop);
 
+/// Takes away what a manifest has from an earlier version of one of the user's components.
+void forget_baked(Profile& profile, const std::string& component);
+
 /// Adds what the merged profile implies: the modules without which its sysctls and its ruleset do not exist.
 void add_implied(Profile& profile);
 

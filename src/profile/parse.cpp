@@ -42,12 +42,12 @@ std::vector<HookSpec> parse_hooks(Fields& fields, const Node& node) {
         hook.why = fields.why(item);
         if (item.kind == Node::Kind::map) fields.section(item, {"script", "run", "env", "timeout", "reason"});
         const auto& script = item.kind == Node::Kind::scalar ? item : item["script"];
-        hook.run = fields.text(item["run"]);
-        if (script.is_empty() == trim(hook.run).empty()) {
+        hook.what = fields.text(item["run"]);
+        if (script.is_empty() == trim(hook.command()).empty()) {
             fields.complain(item, "a hook is either a script's path or {run: COMMAND}");
             continue;
         }
-        if (!script.is_empty()) hook.script = fields.host_path(script);
+        if (!script.is_empty()) hook.what = fields.host_path(script);
         for (const auto& variable : fields.entries(item["env"])) {
             if (!is_word(variable.key, "_"))
                 fields.complain(variable, "'" + variable.key + "' is not a valid variable name");
@@ -136,10 +136,10 @@ Profile parse_drop(Fields& fields, const Node& node) {
         drop.files.push_back(file);
     }
     for (const auto& item : Fields::list(node["hooks"])) {
-        const bool is_command = !item["run"].is_empty();
-        const auto& script = item["script"].is_empty() ? item : item["script"];
-        drop.hooks.push_back(
-            {is_command ? "" : fields.line(script), fields.text(item["run"]), {}, {}, fields.why(item)});
+        HookSpec hook{.what = fields.text(item["run"]), .why = fields.why(item)};
+        if (item["run"].is_empty())
+            hook.what = fs::path(fields.line(item["script"].is_empty() ? item : item["script"]));
+        drop.hooks.push_back(hook);
     }
     drop.repositories = parse_repositories(fields, node["repositories"]);
     return drop;

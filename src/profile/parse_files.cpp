@@ -15,20 +15,28 @@ std::optional<std::uint32_t> parse_mode(Fields& fields, const Node& node) {
     return std::nullopt;
 }
 
-std::vector<FileSpec::Kind> kinds_given(Fields& fields, const Node& item) {
-    using Kind = FileSpec::Kind;
-    std::vector<Kind> kinds;
-    if (!item["content"].key.empty()) kinds.push_back(Kind::content);
-    if (!item["source"].is_empty()) kinds.push_back(Kind::source);
-    if (!item["archive"].is_empty()) kinds.push_back(Kind::archive);
-    if (!item["link"].is_empty()) kinds.push_back(Kind::link);
-    if (fields.flag(item["directory"])) kinds.push_back(Kind::directory);
-    if (fields.flag(item["absent"])) kinds.push_back(Kind::absent);
+/// Each of content, source, archive, link, directory and absent that the entry has.
+std::vector<FileSpec::What> kinds_given(Fields& fields, const Node& item) {
+    std::vector<FileSpec::What> kinds;
+    if (const auto& content = item["content"]; !content.key.empty()) {
+        if (content.is_empty())
+            fields.complain(content, "'content' has no value",
+                            "quote a text that starts with '#'; write \"\" for none");
+        kinds.emplace_back(FileSpec::Text{fields.text(content)});
+    }
+    if (!item["source"].is_empty()) kinds.emplace_back(FileSpec::Copy{fields.host_path(item["source"])});
+    if (!item["archive"].is_empty()) kinds.emplace_back(FileSpec::Archive{fields.host_path(item["archive"])});
+    if (const auto& link = item["link"]; !link.is_empty()) {
+        const auto target = fields.line(link);
+        if (target.empty()) fields.complain(link, "'link' is empty");
+        kinds.emplace_back(FileSpec::Link{target});
+    }
+    if (fields.flag(item["directory"])) kinds.emplace_back(FileSpec::Directory{});
+    if (fields.flag(item["absent"])) kinds.emplace_back(FileSpec::Absent{});
     return kinds;
 }
 
 std::optional<FileSpec> parse_file(Fields& fields, const Node& item) {
-    using Kind = FileSpec::Kind;
     const Strings keys{"path",   "content", "source", "archive", "link",      "directory",
                        "absent", "mode",    "owner",  "group",   "if_exists", "reason"};
     if (item.is_empty() || !fields.section(item, keys)) return std::nullopt;
@@ -38,7 +46,7 @@ std::optional<FileSpec> parse_file(Fields& fields, const Node& item) {
     if (kinds.size() != 1)
         fields.complain(item, "a file needs exactly one of content, source, archive, link, directory and absent");
 
-    FileSpec file{path.value_or(GuestPath()), kinds.empty() ? Kind::content : kinds[0]};
+    FileSpec file{path.value_or(GuestPath())};
     file.why = fields.why(item);
     file.mode = parse_mode(fields, item["mode"]);
     if (!item["owner"].is_empty()) file.owner = fields.word(item["owner"], "_-.$", "user");
@@ -46,17 +54,10 @@ std::optional<FileSpec> parse_file(Fields& fields, const Node& item) {
     if (!item["if_exists"].is_empty()) file.if_exists = fields.guest_path(item["if_exists"]);
     if (!path || kinds.size() != 1) return std::nullopt;
 
-    if (file.kind == Kind::content && item["content"].is_empty())
-        fields.complain(item["content"], "'content' has no value",
-                        "quote a text that starts with '#'; write \"\" for none");
-    if (file.kind == Kind::content) file.text = fields.text(item["content"]);
-    if (file.kind == Kind::link) file.text = fields.line(item["link"]);
-    if (file.kind == Kind::source) file.from = fields.host_path(item["source"]);
-    if (file.kind == Kind::archive) file.from = fields.host_path(item["archive"]);
-    if (file.kind == Kind::link && file.text.empty()) fields.complain(item["link"], "'link' is empty");
-    if (file.mode && (file.kind == Kind::link || file.kind == Kind::absent))
+    file.what = kinds[0];
+    if (file.mode && (file.is<FileSpec::Link>() || file.is<FileSpec::Absent>()))
         fields.complain(item["mode"], "such an entry has no mode", "remove 'mode'");
-    if (path->is_root() && file.kind != Kind::archive && file.kind != Kind::source)
+    if (path->is_root() && !file.is<FileSpec::Archive>() && !file.is<FileSpec::Copy>())
         fields.complain(item["path"], "the root itself cannot be replaced");
     return file;
 }

@@ -14,7 +14,7 @@ void check_host_bits(Fields& fields, const Node& node, const Cidr& range) {
 
 Network parse_network(Fields& fields, const Node& node) {
     Network network;
-    network.where = fields.why(node).is_users() ? node.key_where : "";
+    network.where = fields.why(node).speaks_for_host() ? node.key_where : "";
     for (const auto& item : Fields::list(node)) {
         const auto text = fields.line(item);
         if (lower(text) == "anywhere") {

@@ -8,14 +8,17 @@ ModulePackage ModulePackage::for_kernel(const KernelRelease& release) const {
 
 std::string FileSpec::identity() const {
     // Several archives or trees may be unpacked into one directory.
-    const bool is_tree = kind == Kind::archive || (kind == Kind::source && fs::is_directory(from));
-    return join({path.str(), is_tree ? from.string() : "", if_exists ? if_exists->str() : ""}, "\n");
+    fs::path tree;
+    if (const auto* archive = std::get_if<Archive>(&what)) tree = archive->file;
+    if (const auto* copy = std::get_if<Copy>(&what); copy != nullptr && fs::is_directory(copy->source))
+        tree = copy->source;
+    return join({path.str(), tree, if_exists ? if_exists->str() : ""}, "\n");
 }
 
 std::string HookSpec::name() const {
-    if (!script.empty()) return script.filename();
-    const auto first = trim(split(trim(run), '\n').front());
-    return first.size() <= 40 && first == trim(run) ? first : first.substr(0, 40) + "...";
+    if (script() != nullptr) return script()->filename();
+    const auto first = trim(split(trim(command()), '\n').front());
+    return first.size() <= 40 && first == trim(command()) ? first : first.substr(0, 40) + "...";
 }
 
 std::vector<Wanted<ModuleName>> Profile::modules() const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <variant>
+
 #include "core/guest_path.h"
 #include "core/settings.h"
 #include "core/traffic.h"
@@ -26,28 +28,47 @@ struct Sysctl {
 };
 
 struct FileSpec {
-    enum class Kind { content, source, archive, link, directory, absent };
+    struct Text {
+        std::string content;
+    };
+    struct Copy {
+        fs::path source;  // a file or a tree
+    };
+    struct Archive {
+        fs::path file;
+    };
+    struct Link {
+        std::string target;
+    };
+    struct Directory {};
+    struct Absent {};
+    using What = std::variant<Text, Copy, Archive, Link, Directory, Absent>;
+
     GuestPath path;
-    Kind kind = Kind::content;
-    std::string text{};  // the content, or a link's target
-    fs::path from{};     // the source or archive
+    What what{};
     std::optional<std::uint32_t> mode{};
     std::string owner{};
     std::string group{};
     std::optional<GuestPath> if_exists{};
     Why why{};
 
+    template <typename Kind>
+    [[nodiscard]] bool is() const {
+        return std::holds_alternative<Kind>(what);
+    }
     /// The same for two entries of which only one can count.
     [[nodiscard]] std::string identity() const;
 };
 
 struct HookSpec {
-    fs::path script{};  // or
-    std::string run{};
+    std::variant<fs::path, std::string> what{};  // a script, or a command
     Settings environment{};
     std::chrono::seconds timeout{900};
     Why why{};
 
+    /// Null for a command.
+    [[nodiscard]] const fs::path* script() const { return std::get_if<fs::path>(&what); }
+    [[nodiscard]] const std::string& command() const { return std::get<std::string>(what); }
     [[nodiscard]] std::string name() const;
 };
 
@@ -74,6 +95,7 @@ struct Profile {
     std::string description;
     std::map<std::string, Strings> applies_to;  // os-release field -> globs
     Strings components;
+    Strings read_anew;  // the user's components that a baked image has already, and that were given again
     std::vector<Cni> cnis;
     std::vector<Wanted<ModuleName>> load;
     std::vector<Wanted<ModuleName>> require;

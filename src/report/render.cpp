@@ -3,30 +3,6 @@
 #include <fmt/core.h>
 
 namespace imagebake {
-namespace {
-
-std::string xml_text(std::string_view text) {
-    auto escaped = printable(text);
-    for (const auto& [letter, entity] : {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}})
-        escaped = replace_all(escaped, letter, entity);
-    return escaped;
-}
-
-std::string junit_case(const std::string& suite, const Finding& finding) {
-    const auto body = xml_text(finding.detail + (finding.remedy.empty() ? "" : "\nremedy: " + finding.remedy));
-    const auto* element = finding.outcome == Outcome::fail                                                   ? "failure"
-                          : finding.outcome == Outcome::could_not_check                                      ? "error"
-                          : finding.outcome == Outcome::waived || finding.outcome == Outcome::not_applicable ? "skipped"
-                                                                                                             : nullptr;
-    return fmt::format(
-        "    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", xml_text(suite), xml_text(finding.check),
-        element == nullptr ? fmt::format("<system-out>{}: {}</system-out>", name_of(finding.outcome), body)
-                           : fmt::format("<{0} message=\"{1}\">{2}</{0}>", element,
-                                         xml_text(split(finding.detail, '\n').front()), body));
-}
-
-}  // namespace
-
 void print(std::string_view text) {
     const auto safe = printable(text);
     if (std::fwrite(safe.data(), 1, safe.size(), stdout) != safe.size() || std::fflush(stdout) != 0) {
@@ -59,15 +35,15 @@ Json problems_json(const std::vector<Problem>& problems) {
 
 Json packages_json(const Transaction& packages) {
     auto list = Json::array();
-    for (const auto& offer : packages) {
-        list.push_back({{"name", offer.package.name},
-                        {"version", offer.package.version},
-                        {"architecture", offer.package.arch},
-                        {"replaces", offer.replaces ? Json(offer.replaces->str()) : Json()},
-                        {"source", offer.source},
-                        {"download_size", offer.download_size},
-                        {"installed_size", offer.installed_size},
-                        {"reason", offer.reason}});
+    for (const auto& install : packages) {
+        list.push_back({{"name", install.package.name},
+                        {"version", install.package.version},
+                        {"architecture", install.package.arch},
+                        {"replaces", install.replaces ? Json(install.replaces->str()) : Json()},
+                        {"source", install.source},
+                        {"download_size", install.download_size},
+                        {"installed_size", install.installed_size},
+                        {"reason", install.reason}});
     }
     return list;
 }
@@ -93,9 +69,9 @@ Json system_json(const System& system) {
 
 std::string packages_text(const Transaction& packages) {
     std::vector<Strings> rows;
-    for (const auto& offer : packages) {
-        rows.push_back({(offer.replaces ? "~ " : "+ ") + offer.package.str(), human_size(offer.installed_size),
-                        offer.reason + (offer.replaces ? "; replaces " + offer.replaces->str() : "")});
+    for (const auto& install : packages) {
+        rows.push_back({(install.replaces ? "~ " : "+ ") + install.package.str(), human_size(install.installed_size),
+                        install.reason + (install.replaces ? "; replaces " + install.replaces->str() : "")});
     }
     return table(rows, "  ");
 }
@@ -108,22 +84,6 @@ Findings boot_findings(const BootResult& result) {
     if (result.findings && !result.findings->empty()) return *result.findings;
     return {{Outcome::fail, result.trouble + ". The console ends:\n" + console_tail(result.console),
              "keep all of it with --console-log; allow more time with --timeout", "boot"}};
-}
-
-std::string junit_xml(const std::vector<Suite>& suites) {
-    std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n";
-    for (const auto& [name, findings] : suites) {
-        const auto count = [&all = findings](Outcome outcome) {
-            return std::count_if(all.begin(), all.end(),
-                                 [&](const auto& finding) { return finding.outcome == outcome; });
-        };
-        xml += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
-                           xml_text(name), findings.size(), count(Outcome::fail), count(Outcome::could_not_check),
-                           count(Outcome::waived) + count(Outcome::not_applicable));
-        for (const auto& finding : findings) xml += junit_case(name, finding);
-        xml += "  </testsuite>\n";
-    }
-    return xml + "</testsuites>\n";
 }
 
 }  // namespace imagebake

@@ -3,6 +3,7 @@
 #include "bake/baker.h"
 #include "boot/boot_test.h"
 #include "packages/package.h"
+#include "report/junit.h"
 
 namespace imagebake {
 
@@ -23,11 +24,5 @@ void print(std::string_view text);
 
 /// The findings of a boot, or one finding that says why there are none.
 [[nodiscard]] Findings boot_findings(const BootResult& result);
-
-struct Suite {
-    std::string name;
-    Findings findings;
-};
-[[nodiscard]] std::string junit_xml(const std::vector<Suite>& suites);
 
 }  // namespace imagebake

@@ -57,7 +57,7 @@ const InitramfsReader::Listing& InitramfsReader::list(const GuestPath& file) {
         if (copy_out(guest_, file, copy, gib)) list_modules(copy, listing.modules);
     } catch (const Error& error) {
         if (error.status() != ExitStatus::bad_input) throw;
-        listing.trouble = replace_all(error.problems()[0].message, copy.string(), file.str());
+        listing.trouble = replace_all(error.message(), copy.string(), file.str());
     }
     fs::remove(copy);
     return listing;

@@ -2,36 +2,15 @@
 
 #include "core/error.h"
 #include "core/layout.h"
-#include "guest/guest.h"
+#include "packages/package_manager.h"
 
 namespace imagebake {
-namespace {
-
-PackageDatabase copy_package_database(const GuestReader& guest, Arch arch, const Scratch& scratch) {
-    const auto copy = scratch.fresh("packages.db");
-    const auto status = "/var/lib/dpkg/status"_guest;
-    if (!guest.head(status, 1).empty() && copy_out(guest, status, copy, 64 * mib))
-        return {PackageFormat::deb, arch, copy};
-    for (const auto* directory : {"/usr/lib/sysimage/rpm", "/var/lib/rpm"}) {
-        if (!copy_out(guest, GuestPath(directory) / "rpmdb.sqlite", copy, gib)) continue;
-        copy_out(guest, GuestPath(directory) / "rpmdb.sqlite-wal", copy.string() + "-wal", gib);
-        return {PackageFormat::rpm, arch, copy};
-    }
-    throw bad_input("unsupported distribution: " + value_of(read_os_release(guest), "PRETTY_NAME") +
-                        " has neither a dpkg nor an SQLite rpm database",
-                    "'imagebake profiles' lists what is supported");
-}
-
-}  // namespace
-
 std::string System::pretty_name() const {
     const auto pretty = value_of(os_release, "PRETTY_NAME");
     return pretty.empty() ? value_of(os_release, "ID") + " " + value_of(os_release, "VERSION_ID") : pretty;
 }
 
-bool System::has_package(const std::string& spec) const {
-    return std::any_of(packages.begin(), packages.end(), [&](const auto& package) { return package.answers_to(spec); });
-}
+bool System::has_package(const std::string& spec) const { return installed->find_installed(spec) == Match::named; }
 
 Settings read_os_release(const GuestReader& guest) {
     auto text = guest.read("/etc/os-release"_guest, mib);
@@ -66,11 +45,16 @@ System read_system(const GuestReader& guest, const Scratch& scratch) {
     System system;
     system.os_release = read_os_release(guest);
     system.arch = read_arch(guest);
-    system.database = copy_package_database(guest, system.arch, scratch);
-    const Catalogue catalogue(system.database);
-    system.packages = catalogue.installed();
-    system.sources = catalogue.sources();
-    system.provided = catalogue.provided();
+    const auto database = copy_package_database(guest, system.arch, scratch);
+    if (!database) {
+        throw bad_input("unsupported distribution: " + value_of(system.os_release, "PRETTY_NAME") +
+                            " has neither a dpkg nor an SQLite rpm database",
+                        "'imagebake profiles' lists what is supported");
+    }
+    system.database = *database;
+    system.installed = std::make_shared<Catalogue>(system.database);
+    system.packages = system.installed->installed();
+    system.sources = system.installed->sources();
     system.kernels = find_kernels(guest);
     if (system.kernels.size() > 64) throw bad_input("the image has more kernels than the limit of 64");
     for (const auto& kernel : system.kernels)

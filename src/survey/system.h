@@ -16,7 +16,7 @@ struct System {
     PackageDatabase database;
     std::vector<Package> packages;
     std::map<Package, SourcePackage> sources;
-    std::set<std::string> provided;
+    std::shared_ptr<const Catalogue> installed;
     std::optional<Manifest> manifest;
 
     [[nodiscard]] std::string pretty_name() const;

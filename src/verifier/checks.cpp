@@ -259,9 +259,8 @@ Finding guarded(Attempt attempt) {
     try {
         return attempt();
     } catch (const Error& error) {
-        const auto& problem = error.problems()[0];
-        return {Outcome::could_not_check, problem.message,
-                has(problem.message, "Permission denied") ? "run this as root" : problem.hint};
+        return {Outcome::could_not_check, error.message(),
+                error.kind() == ErrorKind::not_permitted ? "run this as root" : error.hint()};
     } catch (const std::exception& error) {
         return {Outcome::could_not_check, error.what()};
     }

@@ -68,7 +68,7 @@ std::string merge_drop_ins(const std::vector<GuestPath>& files) {
             nft({}, "list chain inet imagebake input\nflush chain inet imagebake verdict");
             spare_old_nft();
         } catch (const Error& error) {
-            const auto& said = error.problems()[0].message;
+            const auto& said = error.message();
             throw bad_input(said.starts_with(file.str()) ? said : file.str() + ": " + said);
         }
     }
@@ -143,9 +143,8 @@ FirewallState load_firewall(const GuestReader& root, const Expectations& expecte
         replace_table(state);
         for (const auto& file : files) state.overrides.push_back(file.str());
     } catch (const Error& error) {
-        state.errors.push_back(error.problems()[0].message + (last.rules.empty()
-                                                                  ? "; the baked rules are in force"
-                                                                  : "; the last good rules are in force"));
+        state.errors.push_back(error.message() + (last.rules.empty() ? "; the baked rules are in force"
+                                                                     : "; the last good rules are in force"));
         state.rules = last.rules;
         std::copy_if(last.overrides.begin(), last.overrides.end(), std::back_inserter(state.overrides),
                      [](const auto& item) { return item.starts_with('/'); });

@@ -22,8 +22,15 @@ struct Oven : Desk {
         guest.link("/lib", "usr/lib");
         guest.file("/usr/sbin/nft");
         guest.file("/etc/passwd", "root:x:0:0\nchrony:x:99:98\n");
-        system.packages = {{"nftables", "1", "x86_64"}};
+        installs("");
         add_kernel("6.12.0-55.el10.x86_64", "");
+    }
+
+    void installs(const std::string& provides) {
+        const auto status =
+            "Package: nftables\nVersion: 1\nArchitecture: amd64\nStatus: install ok installed\n" + provides;
+        system.installed =
+            std::make_shared<Catalogue>(PackageDatabase{PackageFormat::deb, Arch::x86_64, write("status", status)});
     }
 
     void add_kernel(const std::string& release, const std::string& lacking) {
@@ -83,7 +90,7 @@ TEST_CASE("a missing module asks for the package of exactly that kernel and vari
     REQUIRE(requests.size() == 1);
     CHECK(requests[0].name == "kernel-64k-modules-extra-6.12.0-124.el10.aarch64");
     CHECK(requests[0].provides == "kernel-64k-modules-extra-uname-r = 6.12.0-124.el10.aarch64+64k");
-    oven.system.provided.insert(requests[0].provides);
+    oven.installs("Provides: kernel-64k-modules-extra-uname-r (= 6.12.0-124.el10.aarch64+64k)\n");
     CHECK_HAS(oven.refusal(), "exit 1\nerror: kernel 6.12.0-124.el10.aarch64+64k: module ip_set is not on disk");
     CHECK_HAS(oven.refusal("modules: {load: br_netfiltr}"), "exit 1");
     oven.recipe.scope = KernelScope::default_only;
@@ -259,9 +266,9 @@ TEST_CASE("room is counted for each filesystem") {
 TEST_CASE("rpm never upgrades away the modules of another kernel") {
     Transaction packages(2);
     packages[1].coexists = true;
-    CHECK_HAS(install_script(PackageFormat::rpm, packages), "--install 0.rpm 1.rpm\n");
+    CHECK_HAS(package_manager(PackageFormat::rpm).install_script(packages) + "\n", "--install 0.rpm 1.rpm\n");
     packages[0].replaces = Package{};
-    CHECK_HAS(install_script(PackageFormat::rpm, packages),
+    CHECK_HAS(package_manager(PackageFormat::rpm).install_script(packages) + "\n",
               "--upgrade 0.rpm\nrpm --verbose --nosignature --install 1.rpm\n");
 }
 

@@ -6,15 +6,17 @@
 #include "firewall/audit.h"
 #include "firewall/ruleset.h"
 #include "firewall/terraform.h"
+#include "guest/fstab.h"
 #include "guest/scan.h"
 #include "guest/volumes.h"
 #include "host/http.h"
 #include "node/nft.h"
 #include "node/old_nft.h"
-#include "packages/apt_release.h"
+#include "packages/deb/apt_release.h"
+#include "packages/deb/apt_sources.h"
 #include "packages/lock.h"
 #include "packages/openpgp.h"
-#include "packages/repository.h"
+#include "packages/rpm/dnf_repositories.h"
 #include "profile/document.h"
 #include "profile/library.h"
 #include "profile/merge.h"
@@ -75,7 +77,7 @@ void render_all(const Profile& profile) {
 
 void fuzz_profile(const std::string& text) {
     std::vector<Problem> problems;
-    const auto layer = parse_layer(parse_yaml(text, "x", problems), {"x"}, problems);
+    const auto layer = parse_layer(parse_yaml(text, "x", problems), {.name = "x", .is_manifest = true}, problems);
     if (!problems.empty()) return;
     auto profile = base_profile();
     (void)take_away(profile, layer.drop);
@@ -88,9 +90,11 @@ void fuzz_manifest(const std::string& text) {
         const auto manifest = Manifest::parse(text);
         promise(Manifest::parse(manifest.text()).text() == manifest.text(), "a manifest is read as it was written");
         const auto profile = shipped().resolve_baked({}, manifest.name, manifest.profile);
-        for (const auto& file : profile.files) promise(file.from.empty(), "a manifest names no file of the host");
+        for (const auto& file : profile.files)
+            promise(!file.is<FileSpec::Copy>() && !file.is<FileSpec::Archive>(),
+                    "a manifest names no file of the host");
         for (const auto& repository : profile.repositories)
-            promise(!repository.why.is_users() && repository.keys.empty(), "a manifest is not the user's word");
+            promise(!repository.why.speaks_for_host() && repository.keys.empty(), "a manifest is not the user's word");
         render_all(profile);
     };
     each(reread, [&] { return verifier::Expectations::read(guest_with(text, {std::string(layout::manifest)})); });
@@ -165,8 +169,8 @@ void fuzz_repositories(const std::string& text) {
     const auto guest = guest_with(text, {"/etc/yum.repos.d/a.repo", "/etc/dnf/vars/v", "/etc/apt/sources.list",
                                          "/etc/apt/sources.list.d/a.sources", "/key"});
     each([&] { return read_dnf_repositories(guest, parse_assignments(text), "x86_64"); },
-         [&] { return read_apt_sources(guest, Arch::x86_64); }, [&] { return split_keys(text); },
-         [&] { return AptRelease(text).lists({"main"}, Arch::x86_64); });
+         [&] { return read_apt_sources(guest, "amd64"); }, [&] { return split_keys(text); },
+         [&] { return AptRelease(text).lists({"main"}, "amd64"); });
     for (const auto& url : parse_mirror_list(text).urls) promise(url.starts_with("http"), "a mirror is a server");
 }
 

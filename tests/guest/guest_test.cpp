@@ -1,4 +1,5 @@
 #include "guest/accelerator.h"
+#include "guest/fstab.h"
 #include "guest/host_support.h"
 #include "guest/initrd.h"
 #include "guest/scan.h"

@@ -1,9 +1,10 @@
 #include "host/digest.h"
 #include "host/http.h"
 #include "packages/catalogue.h"
+#include "packages/deb/apt_sources.h"
 #include "packages/lock.h"
 #include "packages/openpgp.h"
-#include "packages/repository.h"
+#include "packages/rpm/dnf_repositories.h"
 #include "packages/supplier.h"
 #include "support/testing.h"
 
@@ -35,7 +36,7 @@ TEST_CASE("the solver takes no weak dependency, no needless upgrade and no kerne
         const auto solution = catalogue.solve({{name}});
         return solution.wants_kernel
                    ? "kernel"
-                   : join(texts(solution.install, [](const Offer& offer) { return offer.package.str(); })) +
+                   : join(texts(solution.install, [](const Install& install) { return install.package.str(); })) +
                          join(solution.problems);
     };
     CHECK(catalogue.installed().size() == 2);
@@ -82,7 +83,7 @@ TEST_CASE("apt's sources, in both formats") {
     guest.file("/etc/apt/sources.list.d/b.sources",
                "Types: deb deb-src\nURIs: mirror+file:///etc/list\nSuites: one two\nComponents: main\n\nTypes: "
                "deb\nEnabled: no\nURIs: http://c\nSuites: x\n");
-    const auto all = read_apt_sources(guest, Arch::x86_64).enabled;
+    const auto all = read_apt_sources(guest, "amd64").enabled;
     REQUIRE(all.size() == 3);
     CHECK((all[0].components == Strings{"main", "universe"} && all[0].keys == Strings{"\xc6\x02\x04"
                                                                                       "B"}));
@@ -100,7 +101,7 @@ TEST_CASE("an image's sources cannot multiply without end") {
         guest.file("/key", std::string("\xc6\xff\0\x10\0\0", 6) + std::string(mib, 'k'));
         return error_of([&] {
             (void)read_dnf_repositories(guest, {}, "x86_64");
-            return read_apt_sources(guest, Arch::x86_64);
+            return read_apt_sources(guest, "amd64");
         });
     };
     CHECK_HAS(refusal("/etc/apt/sources.list.d/a.sources",
@@ -186,7 +187,7 @@ TEST_CASE("apt's architecture options, and its setting for expiry") {
                "deb [check-valid-until=yes] http://c s main\n");
     guest.file("/etc/apt/apt.conf.d/80snapshot", "Acquire::Check-Valid-Until \"false\";\n");
     guest.file("/etc/apt/apt.conf.d/90old.disabled", "Acquire::Check-Valid-Until \"true\";\n");
-    const auto all = read_apt_sources(guest, Arch::x86_64).enabled;
+    const auto all = read_apt_sources(guest, "amd64").enabled;
     REQUIRE(all.size() == 2);
     CHECK(all[0].urls == Strings{"http://b/amd64"});
     CHECK((!all[0].checks_expiry && all[1].checks_expiry));

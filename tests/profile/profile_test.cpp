@@ -41,7 +41,7 @@ TEST_CASE("maps merge, lists add, scalars and networks are replaced, and drop ta
     CHECK_HAS(merged_text(profile), R"("protocol":"tcp","ports":["30010-32767"])");
     CHECK_HAS(merged_text(profile), R"("protocol":"udp","ports":["30000-32767"])");
     CHECK(profile.firewall.mode() == FirewallMode::enforce);
-    CHECK(profile.files.back().from == motd);
+    CHECK(std::get<FileSpec::Copy>(profile.files.back().what).source == motd);
     CHECK_FALSE(profile.masks("ufw.service"));
 }
 

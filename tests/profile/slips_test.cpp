@@ -127,7 +127,7 @@ TEST_CASE("files of one name in two directories are two files") {
     for (const std::string drop :
          {"hooks: a/setup.sh", "hooks: {script: a/setup.sh}", "components: ['a/part é, 1.yaml']"}) {
         const auto hooks = desk.profile("{extends: both.yaml, drop: {" + drop + "}}").hooks;
-        CHECK(texts(hooks, [](const HookSpec& hook) { return hook.script.string(); }) == Strings{second});
+        CHECK(texts(hooks, [](const HookSpec& hook) { return hook.script()->string(); }) == Strings{second});
     }
 }
 
@@ -136,7 +136,8 @@ TEST_CASE("a later file comes after an earlier tree, and conditional files stand
     desk.write("tree/app.conf", "");
     desk.write("parent.yaml",
                "{extends: base, files: [{path: /app/app.conf, content: a}, {path: /app, source: tree}]}");
-    CHECK(desk.profile("{extends: parent.yaml, files: {path: /app/app.conf, content: b}}").files.back().text == "b");
+    const auto last = desk.profile("{extends: parent.yaml, files: {path: /app/app.conf, content: b}}").files.back();
+    CHECK(std::get<FileSpec::Text>(last.what).content == "b");
     const auto files =
         desk.profile("files: [{path: /a, content: deb, if_exists: /deb}, {path: /a, content: el, if_exists: /el}]")
             .files;

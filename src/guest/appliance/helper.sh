@@ -38,11 +38,11 @@ list_volumes() {
     echo "$found"
 }
 
-# mount_volume DEVICE TYPE OPTIONS MOUNT-POINT. Only the kernel's log says why a mount failed.
+# mount_volume DEVICE TYPE OPTIONS MOUNT-POINT. Prints nothing unless it is refused. Only the kernel's log says why.
 mount_volume() {
     mount --no-mtab -t "$2" -o "noatime,$3" "$1" "$guest$4" 2>/dev/null && return
-    dmesg | grep -iE "${1##*/}|$2" | tail -n 4 | sed 's/^\[[ 0-9.]*\] //' >&2
-    exit 1
+    dmesg | grep -iE "${1##*/}|$2" | tail -n 4 | sed 's/^\[[ 0-9.]*\] //'
+    echo
 }
 
 unmount_guest() {

@@ -99,6 +99,12 @@ class Machine:
         self._shell.close()
         self._directory.cleanup()
 
+    def last_words(self):
+        """The start of a kernel's oops says more than its end."""
+        console = self.console.read_text(errors="replace")
+        oops = console.find("[#1]")
+        return console[-2000:] if oops < 0 else console[max(oops - 500, 0) : oops + 1500]
+
     def attempt(self, script, timeout=400):
         """Runs a bash script in the guest. Returns its status and all of its output."""
         quoted = "".join(f"\\x{byte:02x}" for byte in script.encode())
@@ -112,7 +118,7 @@ class Machine:
                 piece = self._shell.recv(65536)
             except TimeoutError:
                 piece = b""
-            assert piece, f"no answer to {script!r}: {output[-2000:]}\n{self.console.read_bytes()[-2000:]}"
+            assert piece, f"no answer to {script!r}: {output[-2000:]}\n{self.last_words()}"
             output += piece
         text, _, status = output.rpartition(MARK)
         return int(status), text.decode(errors="replace").strip()

@@ -1,4 +1,4 @@
-#include "packages/apt_release.h"
+#include "packages/deb/apt_release.h"
 
 #include <fmt/core.h>
 
@@ -60,7 +60,7 @@ std::optional<AptList> AptRelease::list_in(const std::string& directory) const {
     return list.forms.empty() ? std::nullopt : std::optional(list);
 }
 
-std::vector<AptList> AptRelease::lists(const Strings& components, Arch arch) const {
+std::vector<AptList> AptRelease::lists(const Strings& components, const std::string& arch) const {
     std::vector<AptList> all;
     const auto add = [&](const std::string& directory, bool is_optional) {
         if (auto list = list_in(directory)) all.push_back({std::move(list->forms), is_optional});
@@ -70,7 +70,7 @@ std::vector<AptList> AptRelease::lists(const Strings& components, Arch arch) con
     const bool has_all =
         supports("all") && !contains(words(value_of(fields_, "no-support-for-architecture-all")), "Packages");
     for (const auto& component : components) {
-        add(fmt::format("{}/binary-{}/", component, debian_name_of(arch)), false);
+        add(fmt::format("{}/binary-{}/", component, arch), false);
         if (has_all) add(component + "/binary-all/", true);
     }
     return all;

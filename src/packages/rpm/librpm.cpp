@@ -1,4 +1,4 @@
-#include "packages/librpm.h"
+#include "packages/rpm/librpm.h"
 
 #include <rpm/header.h>
 #include <rpm/rpmcli.h>
@@ -78,7 +78,7 @@ Strings read_rpm_database(const fs::path& database, const std::function<void(voi
     return keys;
 }
 
-RpmVerdict verify_rpm(const fs::path& file, const Strings& keys) {
+SignatureVerdict verify_rpm(const fs::path& file, const Strings& keys) {
     // The host's rpm configuration is not read: it must not loosen or tighten the verdict.
     rpmInitCrypto();
     std::string said;
@@ -104,9 +104,9 @@ RpmVerdict verify_rpm(const fs::path& file, const Strings& keys) {
             complaints.push_back(trim(line));
     }
     const auto detail = join(complaints, "; ");
-    if (failures == 0) return {RpmSignature::good, ""};
-    if (has(said, "BAD") || has(said, "error")) return {RpmSignature::bad, detail};
-    return {complaints.empty() ? RpmSignature::missing : RpmSignature::unknown_key, detail};
+    if (failures == 0) return {Signature::good, ""};
+    if (has(said, "BAD") || has(said, "error")) return {Signature::bad, detail};
+    return {complaints.empty() ? Signature::missing : Signature::unknown_key, detail};
 }
 
 }  // namespace imagebake

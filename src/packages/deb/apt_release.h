@@ -28,7 +28,7 @@ public:
     [[nodiscard]] bool is_last_resort() const { return is_yes("notautomatic"); }
     [[nodiscard]] bool supports(const std::string& architecture) const;
     /// With no components, the list of a flat repository.
-    [[nodiscard]] std::vector<AptList> lists(const Strings& components, Arch arch) const;
+    [[nodiscard]] std::vector<AptList> lists(const Strings& components, const std::string& arch) const;
 
 private:
     struct File {

@@ -1,0 +1,26 @@
+#include "packages/package_manager.h"
+
+#include "packages/deb/dpkg.h"
+#include "packages/rpm/rpm.h"
+
+namespace imagebake {
+
+const PackageManager& package_manager(PackageFormat format) {
+    return format == PackageFormat::rpm ? rpm_manager() : dpkg_manager();
+}
+
+std::optional<PackageDatabase> copy_package_database(const GuestReader& guest, Arch arch, const Scratch& scratch) {
+    const auto copy = scratch.fresh("packages.db");
+    // A Debian system may have rpm installed as a tool, with a database that is empty.
+    for (const auto format : {PackageFormat::deb, PackageFormat::rpm}) {
+        if (package_manager(format).copy_database(guest, copy))
+            return PackageDatabase{.format = format, .arch = arch, .file = copy};
+    }
+    return std::nullopt;
+}
+
+std::string quoted_names(const std::vector<PackageRequest>& requests) {
+    return join(texts(requests, [](const PackageRequest& request) { return shell_quote(request.name); }), " ");
+}
+
+}  // namespace imagebake
