@@ -6,20 +6,20 @@
 
 namespace imagebake {
 
-void run_hook(Guest& guest, const Hook& hook, const System& system, const std::string& profile_name) {
+void run_hook(Guest& guest, const Hook& hook, const Survey& survey, const std::string& profile_name) {
     Command command{{fmt::format("{}/hook", Command::input_directory)},
-                    {{"IMAGEBAKE_DISTRO", value_of(system.os_release, "ID")},
-                     {"IMAGEBAKE_DISTRO_VERSION", value_of(system.os_release, "VERSION_ID")},
-                     {"IMAGEBAKE_ARCH", name_of(system.arch)},
+                    {{"IMAGEBAKE_DISTRO", value_of(survey.os_release, "ID")},
+                     {"IMAGEBAKE_DISTRO_VERSION", value_of(survey.os_release, "VERSION_ID")},
+                     {"IMAGEBAKE_ARCH", name_of(survey.arch)},
                      {"IMAGEBAKE_KERNELS",
-                      join(texts(system.kernels, [](const Kernel& kernel) { return kernel.release.str(); }), " ")},
+                      join(texts(survey.kernels, [](const Kernel& kernel) { return kernel.release.str(); }), " ")},
                      {"IMAGEBAKE_PROFILE", profile_name},
                      {"DEBIAN_FRONTEND", "noninteractive"},
                      {"SYSTEMD_OFFLINE", "1"}},
                     {{"hook", hook.script}},
                     hook.timeout,
                     [](const std::string& line) { log::info("| " + line); }};
-    for (const auto& kernel : system.kernels) {
+    for (const auto& kernel : survey.kernels) {
         if (kernel.is_default) command.environment["IMAGEBAKE_DEFAULT_KERNEL"] = kernel.release.str();
     }
     for (const auto& [name, value] : hook.environment) command.environment[name] = value;

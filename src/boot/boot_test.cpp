@@ -32,6 +32,8 @@ constexpr std::array<MachineModel, 2> machine_models{{
 class ConsoleWatch {
 public:
     ConsoleWatch(BootResult& result, const BootOptions& options) : result_(result), limit_(options.limit) {
+        // Just short of the command's own limit, which would end the test without showing the console.
+        if (const auto left = time_left()) limit_ = *left - std::chrono::seconds(2);
         // Written as it comes, so that it is there however the test ends.
         if (!options.console_log.empty()) log_.emplace(options.console_log, O_WRONLY | O_CREAT | O_TRUNC);
     }
@@ -110,7 +112,9 @@ Strings BootTest::qemu_command(const fs::path& overlay, DiskBus bus, bool kvm) c
     Strings command{qemu_for(arch_), "-nodefaults", "-no-user-config", "-no-reboot"};
     const auto option = [&](const std::string& name, const std::string& value) { append(command, {name, value}); };
     option("-machine", model.board);
-    option("-accel", kvm ? "kvm" : "tcg");
+    // With a thread for each processor, qemu may run code that an x86 kernel has just patched away, and the guest dies.
+    const std::string emulation = arch_ == Arch::x86_64 ? "tcg,thread=single" : "tcg";
+    option("-accel", kvm ? "kvm" : emulation);
     option("-cpu", kvm ? "host" : model.emulated_cpu);
     option("-smp", "2");
     option("-m", "2048");
@@ -170,6 +174,12 @@ std::string console_tail(std::string_view console) {
         }
     }
     return last_lines(join(words(plain, "\r\n"), "\n"), 25);
+}
+
+Findings boot_findings(const BootResult& result) {
+    if (result.findings && !result.findings->empty()) return *result.findings;
+    return {{Outcome::fail, result.trouble + ". The console ends:\n" + console_tail(result.console),
+             "keep all of it with --console-log; allow more time with --timeout", "boot"}};
 }
 
 }  // namespace imagebake

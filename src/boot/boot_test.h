@@ -16,7 +16,8 @@ struct BootModes {
 
     /// In the words of AWS's register-image.
     [[nodiscard]] std::string str() const {
-        return uefi && bios ? "uefi-preferred" : uefi ? "uefi" : bios ? "legacy-bios" : "none";
+        if (uefi) return bios ? "uefi-preferred" : "uefi";
+        return bios ? "legacy-bios" : "none";
     }
 };
 
@@ -25,7 +26,7 @@ enum class FirmwareChoice { automatic, uefi, bios };
 struct BootOptions {
     Accelerator accelerator = Accelerator::automatic;
     FirmwareChoice firmware = FirmwareChoice::automatic;
-    std::chrono::seconds limit{600};
+    std::chrono::seconds limit{600};  // unless the whole command has one
     fs::path console_log{};
     std::optional<DiskBus> bus{};
 };
@@ -57,6 +58,8 @@ private:
     std::vector<std::string> firmware_arguments_;
 };
 
+/// The findings of a boot, or one finding that says why there are none.
+[[nodiscard]] Findings boot_findings(const BootResult& result);
 /// The findings in the verifier's report on a console, once one has arrived whole.
 [[nodiscard]] std::optional<Findings> findings_on_console(std::string_view console);
 /// The console's last lines, without its escape sequences.

@@ -1,30 +1,39 @@
 #pragma once
 
-#include "core/finding.h"
-#include "plan/wishes.h"
-#include "survey/initramfs.h"
-#include "survey/labels.h"
+#include "check/judge.h"
 
 namespace imagebake {
 
-/// An image, baked or not, and what it is judged against.
-struct Subject {
-    Guest& guest;
-    const Profile& profile;
-    const System& system;
-    const State& state;
-    InitramfsReader& initramfs;
-    KernelScope scope = KernelScope::all;
-    const LabelPolicy* policy = nullptr;
-    std::map<GuestPath, FileType> touched{};  // paths beyond the manifest's whose labels count
-    /// Boot entries that named a device before the bake, and so are not its doing. Nothing if there was no bake.
-    std::optional<Strings> old_device_entries{};
-    std::map<KernelRelease, Initramfs> old_initramfs{};  // as it was before the bake ran anything
-    bool judged_by_manifest = false;
-    std::vector<Wish> wishes{};  // files of the profile that the manifest may not cover
+/// The arguments of `judge`, as each check gets them.
+struct Case {
+    const GuestReader& files;
+    const Survey& survey;
+    const Goal& goal;
+    const View& view;
 };
 
-/// Every named check. One that cannot run is reported as such.
-[[nodiscard]] Findings run_checks(const Subject& subject);
+inline constexpr const char* bake_it = "run 'imagebake apply'";
+
+// kernel_checks.cpp
+[[nodiscard]] Finding check_modules_present(const Case& image);
+[[nodiscard]] Finding check_modules_loaded(const Case& image);
+[[nodiscard]] Finding check_conntrack_sysctl(const Case& image);
+[[nodiscard]] Finding check_ipset(const Case& image);
+[[nodiscard]] Finding check_forwarding(const Case& image);
+[[nodiscard]] Finding check_other_sysctls(const Case& image);
+[[nodiscard]] Finding check_next_kernel(const Case& image);
+// unit_checks.cpp
+[[nodiscard]] Finding check_units_masked(const Case& image);
+[[nodiscard]] Finding check_firewall_table(const Case& image);
+[[nodiscard]] Finding check_nft_sets(const Case& image);
+[[nodiscard]] Finding check_foreign_input_drop(const Case& image);
+[[nodiscard]] Finding check_verifier(const Case& image);
+// content_checks.cpp
+[[nodiscard]] Finding check_packages(const Case& image);
+[[nodiscard]] Finding check_files(const Case& image);
+[[nodiscard]] Finding check_labels(const Case& image);
+// boot_checks.cpp
+[[nodiscard]] Finding check_boot_entries(const Case& image);
+[[nodiscard]] Finding check_initramfs(const Case& image);
 
 }  // namespace imagebake

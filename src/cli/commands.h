@@ -4,12 +4,7 @@
 
 namespace imagebake {
 
-[[nodiscard]] ExitStatus run_apply(Options options);
-[[nodiscard]] ExitStatus run_plan(const Options& options);
-[[nodiscard]] ExitStatus run_check(const Options& options);
-[[nodiscard]] ExitStatus run_boot_test(Options options);
-[[nodiscard]] ExitStatus run_profiles(const Options& options);
-[[nodiscard]] ExitStatus run_ports(const Options& options);
-[[nodiscard]] ExitStatus run_doctor(const Options& options);
+/// Runs the command and prints its result. Throws if it fails.
+[[nodiscard]] ExitStatus run_command(const CommandLine& line);
 
 }  // namespace imagebake

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "core/overloaded.h"
 #include "host/locations.h"
 
 namespace imagebake {
@@ -17,18 +18,28 @@ Strings component_list(const std::string& text) {
     return names;
 }
 
+std::vector<std::pair<std::string, std::optional<DiskFormat>>> format_choices(bool only_written) {
+    std::vector<std::pair<std::string, std::optional<DiskFormat>>> choices;
+    for (const auto& traits : disk_formats()) {
+        if (traits.is_written || !only_written) choices.emplace_back(traits.name, traits.format);
+    }
+    return choices;
+}
+
 /// Adds flags to one command. Every value is converted as it is read, so a bad one names its flag.
 class Flags {
 public:
-    Flags(CLI::App& program, Options& options, CommandName name, const std::string& word, const std::string& summary)
-        : command_(*program.add_subcommand(word, summary)), options_(options) {
-        command_.parse_complete_callback([&options, name] { options.command = name; });
-        command_.add_flag("--json", options.json, "Print the result as JSON");
+    /// `options` become the command line's command, if it is this one.
+    template <typename Options>
+    Flags(CLI::App& program, CommandLine& line, const Options& options, const std::string& word,
+          const std::string& summary)
+        : command_(*program.add_subcommand(word, summary)) {
+        command_.final_callback([&line, &options] { line.command = options; });
+        command_.add_flag("--json", line.json, "Print the result as JSON");
         command_.add_flag_callback(
-            "-q,--quiet", [&options] { options.verbosity = log::Level::quiet; },
-            "Show only warnings, errors and the result");
+            "-q,--quiet", [&line] { line.verbosity = log::Level::quiet; }, "Show only warnings, errors and the result");
         command_.add_flag_callback(
-            "-v,--verbose", [&options] { options.verbosity = log::Level::verbose; }, "Show what runs, and its output");
+            "-v,--verbose", [&line] { line.verbosity = log::Level::verbose; }, "Show what runs, and its output");
     }
 
     CLI::Option* flag(const std::string& name, bool& into, const std::string& help) {
@@ -84,171 +95,205 @@ public:
         return *this;
     }
 
-    void accelerator() {
-        choice("--accel", options_.accelerator,
+    void accelerator(Accelerator& into) {
+        choice("--accel", into,
                {{"auto", Accelerator::automatic}, {"kvm", Accelerator::kvm}, {"tcg", Accelerator::tcg}},
                "How to run guests (default: KVM if it works)")
             ->envname("IMAGEBAKE_ACCEL");
     }
 
-    void image() {
-        auto& o = options_;
-        path("IMAGE", o.image,
+    template <typename Limit>
+    void image(ImageRequest& image, Limit& limit) {
+        path("IMAGE", image.file,
              "The disk: qcow2, raw, vmdk, .raw.xz, or a .tar, .tar.xz or .tar.gz that holds disk.raw");
-        group("Host").accelerator();
-        choice("--input-format", o.input.format,
-               {{"qcow2", DiskFormat::qcow2},
-                {"raw", DiskFormat::raw},
-                {"vmdk", DiskFormat::vmdk},
-                {"gce", DiskFormat::gce},
-                {"raw.xz", DiskFormat::raw_xz},
-                {"tar", DiskFormat::tar}},
+        group("Host").accelerator(image.accelerator);
+        choice("--input-format", image.input.format, format_choices(false),
                "What the image is (default: by its content)");
-        flag("--allow-backing", o.input.allow_backing, "Follow backing and data files outside the image's directory");
-        time("--timeout", o.timeout, "Give up after this long");
+        flag("--allow-backing", image.input.allow_backing,
+             "Follow backing and data files outside the image's directory");
+        time("--timeout", limit, "Give up after this long");
     }
 
-    void components() {
-        auto& o = options_;
-        repeated("--with", "COMPONENT,...", "Add components", [&o](const std::string& text) {
-            append(o.choice.with, component_list(text));
+    void components(ProfileChoice& into) {
+        repeated("--with", "COMPONENT,...", "Add components", [&into](const std::string& text) {
+            append(into.with, component_list(text));
             return true;
         });
-        choice("--firewall", o.choice.firewall,
+        choice("--firewall", into.firewall,
                {{"audit", FirewallMode::audit}, {"enforce", FirewallMode::enforce}, {"none", FirewallMode::none}},
                "The host ruleset's mode (default: the profile's, else audit)");
     }
 
-    void profile(const std::string& name, const std::string& help) {
-        value(name, "NAME|FILE", help,
-              [&o = options_](const std::string& text) { return !(o.choice.profile = text).empty(); });
-        components();
+    void profile(const std::string& name, ProfileChoice& into, const std::string& help) {
+        value(name, "NAME|FILE", help, [&into](const std::string& text) { return !(into.profile = text).empty(); });
+        components(into);
     }
 
-    void profile_for_image() {
-        group("Choosing").profile("--profile", "A shipped profile or your own (default: the baked one, else detected)");
-        choice("--kernels", options_.kernels, {{"all", KernelScope::all}, {"default", KernelScope::default_only}},
-               "Which kernels must have the modules (default: all that can boot)");
+    void goal(GoalRequest& goal) {
+        group("Choosing")
+            .profile("--profile", goal.choice, "A shipped profile or your own (default: the baked one, else detected)");
+        choice("--kernels", goal.kernels, {{"all", KernelScope::all}, {"default", KernelScope::default_only}},
+               "Which kernels must have the modules (default: as baked, else all that can boot)");
     }
 
-    void packages() {
-        auto& o = options_;
+    void packages(PackageOptions& packages, ResultFiles& files) {
         group("Packages")
             .repeated("--packages", "DIR", "A directory of .rpm or .deb files, tried first",
-                      [&o](const std::string& text) {
-                          o.packages.directories.emplace_back(text);
+                      [&packages](const std::string& text) {
+                          packages.directories.emplace_back(text);
                           return fs::is_directory(text);
                       });
         repeated("--repo", "URL", "Another repository; for apt also 'URL SUITE COMPONENT...'",
-                 [&o](const std::string& text) {
-                     o.packages.repositories.push_back(text);
+                 [&packages](const std::string& text) {
+                     packages.repositories.push_back(text);
                      return has(text, "://") || text.starts_with("file:") || fs::is_directory(text);
                  });
         command_
             .add_flag_callback(
-                "--no-image-repos", [&o] { o.packages.image_repositories = false; },
+                "--no-image-repos", [&packages] { packages.image_repositories = false; },
                 "Leave out the image's own repositories")
             ->group(group_);
-        flag("--offline", o.packages.offline, "Use only directories and the cache");
-        path("--lock", o.lock, "Install exactly the packages of this lock file");
-        path("--write-lock", o.write_lock, "Record the packages in a lock file");
-        flag("--allow-unsigned", o.packages.allow_unsigned,
+        flag("--offline", packages.offline, "Use only directories and the cache");
+        value("--lock", "FILE", "Install exactly the packages of this lock file", [&packages](const std::string& text) {
+            if (!text.empty()) packages.lock = Lock::read(text);
+            return !text.empty();
+        });
+        path("--write-lock", files.lock, "Record the packages in a lock file");
+        flag("--allow-unsigned", packages.allow_unsigned,
              "Accept packages and repositories without a trusted signature");
     }
 
-    void grow() {
-        value("--grow", "SIZE", "Enlarge disk and root filesystem, such as +2G",
-              [&o = options_](const std::string& text) { return (o.grow = parse_size(text).value_or(0)) != 0; });
+    void grow(std::optional<std::uint64_t>& into) {
+        value("--grow", "SIZE", "Enlarge disk and root filesystem, such as +2G", [&into](const std::string& text) {
+            into = parse_size(text);
+            return into.value_or(0) != 0;
+        });
     }
 
-    void boot() {
-        choice("--firmware", options_.boot.firmware,
+    void boot(BootOptions& boot) {
+        choice("--firmware", boot.firmware,
                {{"auto", FirmwareChoice::automatic}, {"uefi", FirmwareChoice::uefi}, {"bios", FirmwareChoice::bios}},
                "How to boot (default: UEFI if the image can)");
-        choice("--disk-bus", options_.boot.bus,
+        choice("--disk-bus", boot.bus,
                {{"auto", std::nullopt},
                 {"nvme", DiskBus::nvme},
                 {"virtio-scsi", DiskBus::virtio_scsi},
                 {"virtio-blk", DiskBus::virtio_blk}},
                "How to attach the disk (default: as the image's cloud does)");
-        path("--console-log", options_.boot.console_log, "Keep the whole console");
+        path("--console-log", boot.console_log, "Keep the whole console");
     }
 
-    void junit() { path("--junit", options_.junit, "Write the checks as JUnit XML"); }
+    void junit(ResultFiles& files) { path("--junit", files.junit, "Write the checks as JUnit XML"); }
+    void sbom(ResultFiles& files) { path("--sbom", files.sbom, "Write a CycloneDX list of the image's packages"); }
 
 private:
     CLI::App& command_;
-    Options& options_;
     std::string group_ = "Options";
 };
 
-void add_apply(CLI::App& program, Options& o) {
-    Flags apply(program, o, CommandName::apply, "apply", "Bake an image");
-    apply.path("--packer-manifest", o.packer_manifest, "Take the image from Packer's manifest");
-    apply.image();
-    apply.profile_for_image();
-    apply.packages();
-    apply.time("--script-timeout", o.script_timeout, "How long rpm or dpkg may take (default: 30m)");
-    auto* output = apply.group("Output").path("-o,--output", o.output,
+void add_apply(CLI::App& program, CommandLine& line, ApplyOptions& options) {
+    auto& request = options.request;
+    Flags apply(program, line, options, "apply", "Bake an image");
+    apply.path("--packer-manifest", options.packer_manifest, "Take the image from Packer's manifest");
+    apply.image(request.image, line.timeout);
+    apply.goal(request.goal);
+    apply.packages(request.packages, options.files);
+    apply.time("--script-timeout", request.script_limit, "How long rpm or dpkg may take (default: 30m)");
+    auto* output = apply.group("Output").path("-o,--output", options.output.path,
                                               "Where to write (default: NAME-baked.EXT beside the image)");
-    apply.flag("--force", o.force, "Replace the output if it exists");
-    apply.flag("--in-place", o.in_place, "Replace the image itself, in one step")->excludes(output);
-    apply.choice(
-        "--format", o.format,
-        {{"qcow2", DiskFormat::qcow2}, {"raw", DiskFormat::raw}, {"vmdk", DiskFormat::vmdk}, {"gce", DiskFormat::gce}},
-        "The output's format (default: by its suffix, else the image's)");
-    apply.flag("--compress", o.compress, "Compress a qcow2");
-    apply.grow();
-    apply.path("--report", o.report, "Write a JSON report");
-    apply.path("--sbom", o.sbom, "Write a CycloneDX list of the image's packages");
-    apply.junit();
-    apply.group("Boot test").flag("--boot-test", o.boot_test, "Publish only an image that boots to PASS");
-    apply.boot();
+    apply.flag("--force", options.output.force, "Replace the output if it exists");
+    apply.flag("--in-place", options.output.in_place, "Replace the image itself, in one step")->excludes(output);
+    apply.choice("--format", options.output.format, format_choices(true),
+                 "The output's format (default: by its suffix, else the image's)");
+    apply.flag("--compress", options.output.compress, "Compress a qcow2");
+    apply.grow(request.growth);
+    apply.path("--report", options.files.report, "Write a JSON report");
+    apply.sbom(options.files);
+    apply.junit(options.files);
+    apply.group("Boot test").flag("--boot-test", options.boot_test, "Publish only an image that boots to PASS");
+    apply.boot(options.boot);
 }
 
-void add_other_commands(CLI::App& program, Options& o) {
-    Flags plan(program, o, CommandName::plan, "plan", "Show what apply would change, and why");
-    plan.flag("--exit-code", o.exit_code, "Exit with 1 if there is something to change");
-    plan.grow();
-    plan.image();
-    plan.profile_for_image();
-    plan.packages();
+void add_plan(CLI::App& program, CommandLine& line, PlanOptions& options) {
+    Flags plan(program, line, options, "plan", "Show what apply would change, and why");
+    plan.flag("--exit-code", options.exit_code, "Exit with 1 if there is something to change");
+    plan.grow(options.request.growth);
+    plan.image(options.request.image, line.timeout);
+    plan.goal(options.request.goal);
+    plan.packages(options.request.packages, options.files);
+}
 
-    Flags check(program, o, CommandName::check, "check", "Judge an image, baked or not, against a profile");
-    check.junit();
-    check.path("--sbom", o.sbom, "Write a CycloneDX list of the image's packages");
-    check.image();
-    check.profile_for_image();
+void add_check(CLI::App& program, CommandLine& line, CheckOptions& options) {
+    Flags check(program, line, options, "check", "Judge an image, baked or not, against a profile");
+    check.junit(options.files);
+    check.sbom(options.files);
+    check.image(options.image, line.timeout);
+    check.goal(options.goal);
+}
 
-    Flags boot(program, o, CommandName::boot_test, "boot-test",
-               "Cold-boot a throwaway copy and report the verifier's verdict");
-    boot.junit();
-    boot.boot();
-    boot.image();
+void add_boot_test(CLI::App& program, CommandLine& line, BootTestOptions& options) {
+    Flags boot(program, line, options, "boot-test", "Cold-boot a throwaway copy and report the verifier's verdict");
+    boot.junit(options.files);
+    boot.boot(options.boot);
+    boot.image(options.image, options.boot.limit);  // the boot's own limit, after which it shows the console
+}
 
-    Flags(program, o, CommandName::profiles, "profiles", "List profiles and components, or print one fully merged")
-        .profile("NAME", "What to print");
-
-    Flags ports(program, o, CommandName::ports, "ports",
-                "Print the traffic that a profile needs, or audit a cloud's rules");
-    ports.profile("--profile", "A shipped profile or your own (default: base)");
+void add_ports(CLI::App& program, CommandLine& line, PortsOptions& options) {
+    Flags ports(program, line, options, "ports", "Print the traffic that a profile needs, or audit a cloud's rules");
+    ports.profile("--profile", options.choice, "A shipped profile or your own (default: base)");
     auto* terraform =
-        ports.choice("--terraform", o.terraform, {{"aws", Cloud::aws}, {"gce", Cloud::gce}, {"ibm", Cloud::ibm}},
+        ports.choice("--terraform", options.terraform, {{"aws", Cloud::aws}, {"gce", Cloud::gce}, {"ibm", Cloud::ibm}},
                      "Print the ingress rules as Terraform");
-    auto* audit = ports.path("--audit", o.audit, "List the needed traffic that these cloud rules do not admit")
+    auto* audit = ports.path("--audit", options.audit, "List the needed traffic that these cloud rules do not admit")
                       ->excludes(terraform);
-    ports.flag("--nftables", o.nftables, "Print the host ruleset")->excludes(terraform, audit);
+    ports.flag("--nftables", options.nftables, "Print the host ruleset")->excludes(terraform, audit);
+    const auto add_groups = [&options](const std::string& text) {
+        append(options.groups, words(text, ", "));
+        return true;
+    };
     ports
         .repeated("--group", "NAME,...",
-                  "For --audit: the nodes' security groups, or their GCE tags and service accounts",
-                  [&o](const std::string& text) {
-                      append(o.groups, words(text, ", "));
-                      return true;
-                  })
+                  "For --audit: the nodes' security groups, or their GCE tags and service accounts", add_groups)
         ->needs(audit);
+}
 
-    Flags(program, o, CommandName::doctor, "doctor", "Say whether this host can bake, and how to mend it")
-        .accelerator();
+/// Checks and fills in what follows from several flags together.
+void complete(CommandLine& line) {
+    const auto require_image = [](const ImageRequest& image) {
+        if (image.file.empty()) throw bad_input("no image was given");
+    };
+    std::visit(Overloaded{
+                   [&](ApplyOptions& apply) {
+                       auto& request = apply.request;
+                       if (apply.packer_manifest.empty()) {
+                           require_image(request.image);
+                       } else if (!request.image.file.empty()) {
+                           throw bad_input("give an image or --packer-manifest, not both");
+                       } else if (apply.output.path.empty() && !apply.output.in_place) {
+                           throw bad_input("--packer-manifest needs -o",
+                                           "write outside the builder's directory, which Packer may remove");
+                       }
+                       apply.boot.accelerator = request.image.accelerator;
+                       if (apply.boot_test) request.boot_test = apply.boot;
+                       request.wants_lock = !apply.files.lock.empty();
+                       request.wants_hashes = line.json || !apply.files.report.empty() || !apply.files.sbom.empty();
+                   },
+                   [&](PlanOptions& plan) {
+                       require_image(plan.request.image);
+                       plan.request.wants_lock = !plan.files.lock.empty();
+                   },
+                   [&](CheckOptions& check) { require_image(check.image); },
+                   [&](BootTestOptions& boot) {
+                       require_image(boot.image);
+                       boot.boot.accelerator = boot.image.accelerator;
+                   },
+                   [&](PortsOptions& ports) {
+                       if (line.json && (ports.terraform || ports.nftables))
+                           throw bad_input("--json goes with the list and with --audit only");
+                   },
+                   [](auto& /*other*/) {},
+               },
+               line.command);
 }
 
 /// The nearest valid spelling of the first word that was not understood.
@@ -266,18 +311,37 @@ std::string nearest_spelling(const CLI::App& program) {
 
 }  // namespace
 
-std::optional<Options> parse_command_line(int argc, char** argv) {
-    Options options;
+bool asks_for_json(const Strings& arguments) {
+    const auto last_flag = std::find(arguments.begin(), arguments.end(), "--");
+    return std::find(arguments.begin(), last_flag, "--json") != last_flag;
+}
+
+std::optional<CommandLine> parse_command_line(const Strings& arguments) {
+    CommandLine line;
+    ApplyOptions apply;
+    PlanOptions plan;
+    CheckOptions check;
+    BootTestOptions boot_test;
+    ProfilesOptions profiles;
+    PortsOptions ports;
+    DoctorOptions doctor;
     CLI::App program("Edits a cloud disk image offline so that it works as a Kubernetes node from its first boot.",
                      "imagebake");
     program.set_version_flag("--version", "imagebake " IMAGEBAKE_VERSION);
     program.require_subcommand(1);
     program.footer(
         "Exit status: 0 done; 1 the image does not meet the profile; 2 bad usage or input; 3 the host failed.");
-    add_apply(program, options);
-    add_other_commands(program, options);
+    add_apply(program, line, apply);
+    add_plan(program, line, plan);
+    add_check(program, line, check);
+    add_boot_test(program, line, boot_test);
+    Flags(program, line, profiles, "profiles", "List profiles and components, or print one fully merged")
+        .profile("NAME", profiles.choice, "What to print");
+    add_ports(program, line, ports);
+    Flags(program, line, doctor, "doctor", "Say whether this host can bake, and how to mend it")
+        .accelerator(doctor.accelerator);
     try {
-        program.parse(argc, argv);
+        program.parse(Strings(arguments.rbegin(), arguments.rend()));
     } catch (const CLI::Success& request) {
         program.exit(request);
         return std::nullopt;
@@ -289,11 +353,8 @@ std::optional<Options> parse_command_line(int argc, char** argv) {
                             ? nearest
                             : "see 'imagebake " + (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help'");
     }
-    if (options.command <= CommandName::boot_test && options.image.empty() == options.packer_manifest.empty()) {
-        throw bad_input(options.image.empty() ? "no image was given" : "give an image or --packer-manifest, not both");
-    }
-    options.boot.accelerator = options.accelerator;
-    return options;
+    complete(line);
+    return line;
 }
 
 }  // namespace imagebake

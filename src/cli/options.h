@@ -1,58 +1,76 @@
 #pragma once
 
-#include "boot/boot_test.h"
-#include "disk/input.h"
+#include "bake/request.h"
 #include "firewall/terraform.h"
 #include "host/log.h"
-#include "packages/supplier.h"
-#include "profile/library.h"
-#include "survey/state.h"
 
 namespace imagebake {
 
-enum class CommandName { apply, plan, check, boot_test, profiles, ports, doctor };
+/// Where results go, beside the standard output. An empty path is one that was not asked for.
+struct ResultFiles {
+    fs::path report{};
+    fs::path sbom{};
+    fs::path junit{};
+    fs::path lock{};
+};
 
-/// The command line, checked as far as it can be without opening anything.
-struct Options {
-    CommandName command = CommandName::apply;
+struct ApplyOptions {
+    Request request{};
+    fs::path packer_manifest{};
+    OutputChoice output{};
+    bool boot_test = false;
+    BootOptions boot{};
+    ResultFiles files{};
+};
+
+struct PlanOptions {
+    Request request{};
+    bool exit_code = false;
+    ResultFiles files{};
+};
+
+struct CheckOptions {
+    ImageRequest image{};
+    GoalRequest goal{};
+    ResultFiles files{};
+};
+
+struct BootTestOptions {
+    ImageRequest image{};
+    BootOptions boot{};
+    ResultFiles files{};
+};
+
+struct ProfilesOptions {
+    ProfileChoice choice{};
+};
+
+struct PortsOptions {
+    ProfileChoice choice{};
+    bool nftables = false;
+    std::optional<Cloud> terraform{};
+    fs::path audit{};
+    Strings groups{};
+};
+
+struct DoctorOptions {
+    Accelerator accelerator = Accelerator::automatic;
+};
+
+/// The command line, checked as far as it can be without opening an image.
+struct CommandLine {
+    std::variant<ApplyOptions, PlanOptions, CheckOptions, BootTestOptions, ProfilesOptions, PortsOptions, DoctorOptions>
+        command{};
     log::Level verbosity = log::Level::normal;
     bool json = false;
-
-    fs::path image;
-    fs::path packer_manifest;
-    InputOptions input;
-    Accelerator accelerator = Accelerator::automatic;
-    std::optional<std::chrono::seconds> timeout;
-
-    ProfileChoice choice;
-    KernelScope kernels = KernelScope::all;
-
-    PackageOptions packages;
-    fs::path lock;
-    fs::path write_lock;
-    std::chrono::seconds script_timeout{1800};
-
-    fs::path output;
-    bool force = false;
-    bool in_place = false;
-    std::optional<DiskFormat> format;
-    bool compress = false;
-    std::uint64_t grow = 0;
-    fs::path report;
-    fs::path sbom;
-    fs::path junit;
-    bool exit_code = false;
-
-    bool boot_test = false;
-    BootOptions boot;
-
-    bool nftables = false;
-    std::optional<Cloud> terraform;
-    fs::path audit;
-    Strings groups;
+    std::optional<std::chrono::seconds> timeout{};
 };
 
 /// Nothing if it only asked for help or the version, which is then printed. This is the CLI11 adapter.
-[[nodiscard]] std::optional<Options> parse_command_line(int argc, char** argv);
+/// The program's own name is not among the arguments.
+[[nodiscard]] std::optional<CommandLine> parse_command_line(const Strings& arguments);
+
+/// Whether --json is among the arguments. An error must be printed as JSON even if they do not parse.
+[[nodiscard]] bool asks_for_json(const Strings& arguments);
 
 }  // namespace imagebake

@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 6> outcome_names{"pass",   "warn",       
 
 std::string_view name_of(Outcome outcome) { return outcome_names.at(static_cast<std::size_t>(outcome)); }
 
-Finding judge(const Strings& faults, std::string fine, std::string remedy, Outcome severity) {
+Finding finding_of(const Strings& faults, std::string fine, std::string remedy, Outcome severity) {
     if (faults.empty()) return {Outcome::pass, std::move(fine)};
     return {severity, join_some(faults, 40, "\n"), std::move(remedy)};
 }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/error.h"
 #include "core/json.h"
 
 namespace imagebake {
@@ -32,6 +33,7 @@ struct Finding {
     std::string detail{};
     std::string remedy{};
     std::string check{};
+    std::vector<Problem> causes{};  // each fault with its place and its own remedy, where those are known
 
     /// A check that could not run is never a pass.
     [[nodiscard]] bool holds() const { return outcome != Outcome::fail && outcome != Outcome::could_not_check; }
@@ -39,8 +41,8 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 /// A pass saying `fine` when there are no faults, else a finding that lists them.
-[[nodiscard]] Finding judge(const std::vector<std::string>& faults, std::string fine, std::string remedy,
-                            Outcome severity = Outcome::fail);
+[[nodiscard]] Finding finding_of(const std::vector<std::string>& faults, std::string fine, std::string remedy,
+                                 Outcome severity = Outcome::fail);
 
 [[nodiscard]] std::vector<std::string> failed_checks(const Findings& findings);
 [[nodiscard]] std::string findings_text(const Findings& findings);

@@ -54,9 +54,9 @@ std::optional<fs::path> find_program(const std::string& name) {
     return std::nullopt;
 }
 
-Process::Process(const Strings& arguments) : name_(arguments.at(0)) {
-    const auto program = find_program(name_);
-    if (!program) throw host_failure(name_ + " is not installed", "install the package that holds it");
+Process::Process(const Strings& arguments, const std::string& name) : name_(name.empty() ? arguments.at(0) : name) {
+    const auto program = find_program(arguments.at(0));
+    if (!program) throw host_failure(arguments[0] + " is not installed", "install the package that holds it");
     auto argument_texts = arguments;
     Strings environment{"LC_ALL=C"};
     for (char** entry = environ; *entry != nullptr; ++entry) {

@@ -21,7 +21,8 @@ struct ProcessResult {
 /// A child process in the C locale. It is killed with this object, and with the thread that started it.
 class Process {
 public:
-    explicit Process(const Strings& arguments);
+    /// `name` is for messages; by default it is the first argument.
+    explicit Process(const Strings& arguments, const std::string& name = "");
     Process(const Process&) = delete;
     Process& operator=(const Process&) = delete;
     ~Process();

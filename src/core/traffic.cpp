@@ -103,9 +103,24 @@ bool is_interface_pattern(std::string_view text) {
 
 std::optional<Source> Source::parse(std::string_view text) {
     if (lower(text) == "anywhere") return Source{};
-    if (const auto range = Cidr::parse(text)) return Source{"", range};
+    if (const auto range = Cidr::parse(text)) return Source{*range};
     if (is_network_name(text)) return Source{std::string(text)};
     return std::nullopt;
+}
+
+std::optional<Cidr> Source::range() const {
+    const auto* range = std::get_if<Cidr>(&what);
+    return range == nullptr ? std::nullopt : std::optional(*range);
+}
+
+std::string Source::network() const {
+    const auto* name = std::get_if<std::string>(&what);
+    return name == nullptr ? "" : *name;
+}
+
+std::string Source::str() const {
+    if (is_anywhere()) return "anywhere";
+    return range() ? range()->str() : network();
 }
 
 std::optional<PacketMark> PacketMark::parse(std::string_view text) {
@@ -127,9 +142,9 @@ std::optional<Protocol> Flow::protocol_in(Family family) const {
 }
 
 std::vector<Cidr> Firewall::ranges_of(const Source& source) const {
-    if (source.range) return {*source.range};
+    if (source.range()) return {*source.range()};
     if (source.is_anywhere()) return {Cidr::everything(Family::v4), Cidr::everything(Family::v6)};
-    return networks.at(source.network).ranges;
+    return networks.at(source.network()).ranges;
 }
 
 }  // namespace imagebake

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <variant>
 
 #include "core/cidr.h"
 #include "core/text.h"
@@ -46,14 +47,17 @@ using Ports = std::vector<PortRange>;
 [[nodiscard]] Ports without(const Ports& ports, const Ports& removed);
 [[nodiscard]] std::string ports_text(const Ports& ports);
 
-/// Where traffic comes from: a named network, one range, or, with neither, anywhere.
+/// Where traffic comes from: anywhere, a named network, or one range.
 struct Source {
-    std::string network{};
-    std::optional<Cidr> range{};
+    // In the order in which Terraform's rules are written.
+    std::variant<std::monostate, Cidr, std::string> what{};
 
     static std::optional<Source> parse(std::string_view text);
-    [[nodiscard]] bool is_anywhere() const { return network.empty() && !range; }
-    [[nodiscard]] std::string str() const { return range ? range->str() : is_anywhere() ? "anywhere" : network; }
+    [[nodiscard]] bool is_anywhere() const { return std::holds_alternative<std::monostate>(what); }
+    [[nodiscard]] std::optional<Cidr> range() const;
+    /// Empty unless it is a network.
+    [[nodiscard]] std::string network() const;
+    [[nodiscard]] std::string str() const;
 
     auto operator<=>(const Source&) const = default;
 };

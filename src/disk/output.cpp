@@ -64,6 +64,8 @@ void Output::await(Process& process) const {
 }
 
 void Output::start(const InputDisk& input) {
+    if (contains(input.backing, fs::weakly_canonical(fs::absolute(options_.path))))
+        throw bad_input("the output is the image's own backing file", "choose another name");
     const bool private_input = (fs::status(input.given).permissions() & fs::perms::others_read) == fs::perms::none;
     if (private_input) fchmod(lock_->fd(), 0600);
     if (options_.compress || !traits_of(options_.format).takes_changes) return;
@@ -111,6 +113,32 @@ void Output::publish() {
         throw system_failure("cannot publish " + options_.path.string());
     published_ = true;
     HostFile(options_.path.parent_path(), O_RDONLY | O_DIRECTORY).sync();
+}
+
+OutputOptions choose_output(const OutputChoice& choice, const fs::path& input, DiskFormat input_format) {
+    const auto by_suffix = format_by_suffix(choice.path);
+    const auto like_input = traits_of(input_format).is_written ? input_format : DiskFormat::raw;
+    const auto format = choice.format.value_or(by_suffix.value_or(like_input));
+    require_writable_suffix(choice.path);
+    if (by_suffix && by_suffix != format)
+        throw bad_input("the name " + choice.path.string() + " does not fit --format " + name_of(format),
+                        "change one of the two");
+    if (choice.compress && !traits_of(format).is_compressed && traits_of(format).compress_options.empty())
+        throw bad_input("a " + name_of(format) + " disk cannot be compressed",
+                        "leave out --compress, or write a qcow2");
+    if (choice.in_place && format != input_format)
+        throw bad_input("--in-place cannot turn " + name_of(input_format) + " into " + name_of(format),
+                        "name the output with -o");
+    auto path = choice.in_place ? input : choice.path;
+    if (path.empty()) path = default_output(input, input_format, format);
+    std::error_code ignored;
+    if (!choice.in_place && fs::equivalent(path, input, ignored))
+        throw bad_input("the output is the image itself", "to replace the image, pass --in-place");
+    return {.path = path,
+            .format = format,
+            .compress = choice.compress,
+            .replace = choice.force || choice.in_place,
+            .in_place = choice.in_place};
 }
 
 }  // namespace imagebake

@@ -9,11 +9,24 @@
 namespace imagebake {
 
 struct OutputOptions {
-    fs::path path;
+    fs::path path{};
     DiskFormat format = DiskFormat::qcow2;
     bool compress = false;
     bool replace = false;
+    bool in_place = false;
 };
+
+/// What the user said about the output.
+struct OutputChoice {
+    fs::path path{};
+    std::optional<DiskFormat> format{};
+    bool compress = false;
+    bool force = false;
+    bool in_place = false;
+};
+
+/// Fills in the name and the format that were left out. Throws if the choices do not fit together.
+[[nodiscard]] OutputOptions choose_output(const OutputChoice& choice, const fs::path& input, DiskFormat input_format);
 
 /// The baked image while it is being written: a hidden file beside its final name, whose lock also keeps a second
 /// bake away from that name. Destroying it leaves the name as it was; only `publish` changes that.

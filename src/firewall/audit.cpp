@@ -88,7 +88,7 @@ public:
 
 private:
     [[nodiscard]] std::vector<Peer> peers_of(const Source& source) const {
-        const bool is_node = source.network == "nodes";
+        const bool is_node = source.network() == "nodes";
         if (is_node && node_ranges_.empty()) return {{true, std::nullopt}};
         auto ranges = firewall_.ranges_of(source);
         // "Anywhere" is not missed for IPv6 by rules that do not use IPv6 at all.
@@ -126,7 +126,7 @@ private:
     /// Whether a node at an unknown address is in these ranges. Nodes have private addresses.
     [[nodiscard]] Truth holds_any_node(const std::vector<Cidr>& ranges) const {
         if (contains(ranges, Cidr::everything(Family::v4))) return Truth::yes;
-        const auto possible = firewall_.ranges_of({"nodes"});
+        const auto possible = firewall_.ranges_of(Source{"nodes"});
         const auto may_hold = [&](const Cidr& range) {
             return std::any_of(possible.begin(), possible.end(), [&](const Cidr& own) { return own.overlaps(range); });
         };
@@ -257,7 +257,7 @@ CloudAudit audit_cloud(const Firewall& firewall, const CloudRules& rules, const 
     CloudAudit audit{.nodes = membership_of_nodes(rules, groups)};
     const Auditor auditor(firewall, rules, audit.nodes);
     for (const auto& flow : firewall.allow) {
-        const auto& name = flow.from.network;
+        const auto& name = flow.from.network();
         if (!name.empty() && name != "nodes" && firewall.networks.at(name).is_default) {
             if (!contains(audit.skipped_networks, name)) audit.skipped_networks.push_back(name);
             continue;

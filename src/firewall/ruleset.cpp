@@ -46,10 +46,10 @@ std::string flow_rules(const Flow& flow) {
     std::string text;
     for (const auto& dialect : dialects) {
         const auto protocol = flow.protocol_in(dialect.family);
-        if (!protocol || (flow.from.range && flow.from.range->family() != dialect.family)) continue;
-        const auto source = flow.from.range           ? flow.from.range->str()
+        if (!protocol || (flow.from.range() && flow.from.range()->family() != dialect.family)) continue;
+        const auto source = flow.from.range()         ? flow.from.range()->str()
                             : flow.from.is_anywhere() ? Cidr::everything(dialect.family).str()
-                                                      : fmt::format("@{}_{}", flow.from.network, dialect.suffix);
+                                                      : fmt::format("@{}_{}", flow.from.network(), dialect.suffix);
         const auto from = fmt::format("        {} saddr {}", dialect.header, source);
         const auto ports = "{ " + ports_text(joined(flow.ports)) + " }";
         text += flow.ports.empty() ? fmt::format("{} meta l4proto {} accept\n", from, protocol->number)

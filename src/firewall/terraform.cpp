@@ -76,7 +76,7 @@ public:
     std::string write() {
         std::string rules;
         for (const auto& ingress : group_flows(firewall_)) {
-            if (ingress.from.network == "nodes") {
+            if (ingress.from.network() == "nodes") {
                 rules += between_nodes(ingress);
                 continue;
             }
@@ -123,21 +123,21 @@ private:
     std::string from_ranges(const Ingress& ingress, Family family) {
         const auto protocol = Flow{ingress.protocol}.protocol_in(family);
         const auto& from = ingress.from;
-        if (!protocol || (from.range && from.range->family() != family)) return {};
+        if (!protocol || (from.range() && from.range()->family() != family)) return {};
         const auto* suffix = family == Family::v4 ? "_v4" : "_v6";
-        if (from.network.empty()) {
-            const auto label = from.range
+        if (from.network().empty()) {
+            const auto label = from.range()
                                    ? "range_" + join(words(from.str(), ".:/"), "_") + "_" + fnv1a(from.str()).substr(12)
                                    : "anywhere";
-            const auto list = quoted_list({from.range.value_or(Cidr::everything(family)).str()});
+            const auto list = quoted_list({from.range().value_or(Cidr::everything(family)).str()});
             return rule(ingress, *protocol, {.label = label + suffix, .ranges = list, .family = family, .list = list});
         }
-        variables_.insert(from.network);
-        const auto list = "var." + from.network + "_cidrs";
+        variables_.insert(from.network());
+        const auto list = "var." + from.network() + "_cidrs";
         const auto ranges = fmt::format(R"([for cidr in {} : cidr if length(split(":", cidr)) {} 1])", list,
                                         family == Family::v4 ? "==" : ">");
         return rule(ingress, *protocol,
-                    {.label = from.network + suffix, .ranges = ranges, .family = family, .list = list});
+                    {.label = from.network() + suffix, .ranges = ranges, .family = family, .list = list});
     }
 
     [[nodiscard]] std::string rule(const Ingress& ingress, Protocol protocol, const Origin& origin) {

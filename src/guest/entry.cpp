@@ -23,10 +23,10 @@ void Content::stream(const Sink& sink) const {
     }
 }
 
-std::string Content::bytes() const {
-    std::string all;
-    stream([&](std::string_view piece) { all += piece; });
-    return all;
+std::string Content::read_at(std::uint64_t offset, std::uint64_t count) const {
+    if (offset >= size_) return {};
+    count = std::min(count, size_ - offset);
+    return text_ ? text_->substr(offset, count) : HostFile(file_, O_RDONLY).read_at(offset_ + offset, count);
 }
 
 Entry Entry::file(GuestPath path, std::string text, std::uint32_t mode) {

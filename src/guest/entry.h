@@ -18,7 +18,9 @@ public:
     [[nodiscard]] const std::string& sha256() const { return sha256_; }
     [[nodiscard]] bool is_at_hand() const { return text_ || !file_.empty(); }
     void stream(const Sink& sink) const;
-    [[nodiscard]] std::string bytes() const;
+    [[nodiscard]] std::string bytes() const { return read_at(0, size_); }
+    /// Shorter than `count` only at the end.
+    [[nodiscard]] std::string read_at(std::uint64_t offset, std::uint64_t count) const;
 
     bool operator==(const Content& other) const { return sha256_ == other.sha256_; }
 

@@ -15,7 +15,12 @@ struct Filesystem {
     std::uint64_t free_bytes = 0;
     std::uint64_t free_inodes = 0;
 
-    [[nodiscard]] bool holds_labels() const { return type != "vfat"; }
+    [[nodiscard]] bool is_fat() const { return type == "vfat"; }
+    /// An entry as it would read back from here. FAT keeps no mode, and shows 0755 for everything.
+    [[nodiscard]] Entry as_stored(Entry entry) const {
+        if (is_fat()) entry.mode = 0755;
+        return entry;
+    }
 };
 /// The filesystem that a resolved path lies on.
 [[nodiscard]] const Filesystem& filesystem_of(const std::vector<Filesystem>& filesystems, const GuestPath& path);
@@ -73,8 +78,9 @@ public:
     virtual void set_labels(const Labels& labels) = 0;
 
     [[nodiscard]] virtual std::vector<Filesystem> filesystems() = 0;
-    /// Has nft check a ruleset against a kernel, without loading it.
-    virtual CommandResult check_ruleset(const std::vector<GuestPath>& files) = 0;
+    /// Why the node would not load its ruleset and drop-ins, or nothing. The verifier's own code decides, with real
+    /// nft.
+    [[nodiscard]] virtual std::optional<std::string> try_ruleset() = 0;
     /// Writes everything out and forgets it, so that later reads come from the disk.
     virtual void settle() = 0;
 };

@@ -30,7 +30,7 @@ public:
     [[nodiscard]] Labels labels(const std::vector<GuestPath>& paths) override;
     void set_labels(const Labels& labels) override;
     [[nodiscard]] std::vector<Filesystem> filesystems() override;
-    CommandResult check_ruleset(const std::vector<GuestPath>& files) override;
+    [[nodiscard]] std::optional<std::string> try_ruleset() override;
     void settle() override;
 
 protected:

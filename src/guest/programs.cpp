@@ -5,6 +5,7 @@
 
 #include "core/interrupt.h"
 #include "guest/mounted_guest.h"
+#include "host/locations.h"
 #include "host/log.h"
 
 namespace imagebake {
@@ -83,20 +84,15 @@ CommandResult MountedGuest::run(const Command& command) {
     return result;
 }
 
-CommandResult MountedGuest::check_ruleset(const std::vector<GuestPath>& files) {
-    const auto root = emulator_ ? "/sysroot" + std::string(Appliance::guest_root) : "";
-    const auto include = [&](const GuestPath& file) {
-        return fmt::format("include \"{}{}\";", root, resolve(file).str());
-    };
-    auto output =
-        lines(appliance_.helper({"check_ruleset", emulator_ ? "own" : "guest", join(texts(files, include), " ")}));
-    const auto status = static_cast<int>(parse_number(output.empty() ? "" : output.back()).value_or(1));
-    if (status == 127 && emulator_) {
+std::optional<std::string> MountedGuest::try_ruleset() {
+    // An emulated nft cannot reach the kernel, so the appliance's stands in for a foreign image's.
+    if (emulator_ && !contains(words(appliance_.helper({"list_programs", "nft"})), "nft")) {
         throw host_failure("the appliance has no nft to check the ruleset of a foreign image with",
                            "install nftables on this host, and leave LIBGUESTFS_PATH unset");
     }
-    if (!output.empty()) output.pop_back();
-    return {status, join(output, "\n")};
+    upload("verifier", Content::of_file(verifier_program(host_arch)));
+    const auto complaint = appliance_.helper({"try_ruleset", emulator_ ? "own" : "guest"});
+    return complaint.empty() ? std::nullopt : std::optional(trim(complaint));
 }
 
 }  // namespace imagebake

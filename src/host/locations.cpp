@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/error.h"
+#include "core/text.h"
 
 namespace imagebake {
 
@@ -14,7 +15,14 @@ std::string environment(const char* name) {
 
 fs::path data_directory() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "share/imagebake"; }
 
-fs::path verifier_program(Arch arch) { return data_directory() / "verifier" / name_of(arch); }
+bool has_verifier(Arch arch) { return fs::exists(data_directory() / "verifier" / name_of(arch)); }
+
+fs::path verifier_program(Arch arch) {
+    if (has_verifier(arch)) return data_directory() / "verifier" / name_of(arch);
+    throw host_failure(
+        "this imagebake was built without a verifier for " + name_of(arch),
+        "install g++-" + replace_all(name_of(arch), "_", "-") + "-linux-gnu, then configure and build again");
+}
 
 fs::path cache_directory(std::string_view name) {
     fs::path top = environment("XDG_CACHE_HOME");

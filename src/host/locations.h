@@ -11,6 +11,8 @@ namespace imagebake {
 /// Holds the shipped profiles and the verifiers. It is found relative to the program, in a build tree as when
 /// installed.
 [[nodiscard]] fs::path data_directory();
+[[nodiscard]] bool has_verifier(Arch arch);
+/// Throws if it was not built.
 [[nodiscard]] fs::path verifier_program(Arch arch);
 
 /// XDG_CACHE_HOME/imagebake/NAME, created if need be. Without a usable home it is under the temporary directory.

@@ -24,6 +24,9 @@ private:
     std::string text_;
 };
 
+/// Which kernels must have the modules.
+enum class KernelScope { all, default_only };
+
 /// A kernel that the image can boot.
 struct Kernel {
     KernelRelease release;
@@ -31,6 +34,8 @@ struct Kernel {
     std::string command_line{};
     std::string entry{};                 // "file:line" of the command line, if a boot entry gives one
     std::vector<GuestPath> initramfs{};  // the files that the entry names, whether they exist or not
+
+    [[nodiscard]] bool is_in(KernelScope scope) const { return scope == KernelScope::all || is_default; }
 };
 
 /// Every kernel that a BLS entry, grub.cfg, /boot or the ESP offers, newest first. Exactly one is the default.

@@ -1,13 +1,14 @@
 #include "node/nft.h"
 
 #include "core/error.h"
+#include "core/local_reader.h"
 #include "core/process.h"
 
 namespace imagebake {
 namespace {
 
 Json nft_objects(const std::string& command) {
-    auto listing = parse_json(nft({"--json", "--numeric-protocol"}, command));
+    auto listing = parse_json(Nft().run(command, {"--json", "--numeric-protocol"}));
     if (!listing.contains("nftables")) throw host_failure("nft printed no JSON for '" + command + "'");
     return std::move(listing["nftables"]);
 }
@@ -22,23 +23,31 @@ void strip_state(Json& value) {
 
 }  // namespace
 
-std::string nft(const Strings& options, const std::string& script) {
-    Strings command{"nft"};
+std::string Nft::run(const std::string& script, const Strings& options) const {
+    auto command = program;
     append(command, options);
     for (const auto& line : lines(script)) command.push_back(line + "\n");  // one argument may hold only 128 KiB
-    const auto result = run(command, std::chrono::seconds(60));
+    const auto result = Process(command, "nft").wait(std::chrono::seconds(60));
     if (result.status == 0) return result.out;
-    auto said = lines(trim(result.err));
+    auto said = lines(trim(result.err.substr(0, 4 * kib)));
     std::erase_if(said, [](const auto& line) { return line.starts_with("In file included from"); });
+    auto kind = ErrorKind::other;
+    if (has(result.err, "No such file or directory")) kind = ErrorKind::not_found;
+    if (has(result.err, "not permitted")) kind = ErrorKind::not_permitted;
     throw host_failure(said.empty() ? "nft failed" : said[0],
-                       has(result.err, "not permitted") ? "run this as root" : "");
+                       kind == ErrorKind::not_permitted ? "run this as root" : "", kind);
+}
+
+std::string Nft::include(const GuestPath& file) const {
+    const LocalReader reader(root);
+    return "include \"" + (root.empty() ? file.str() : reader.host_path(reader.resolve(file)).string()) + "\"\n";
 }
 
 std::optional<Json> list_our_table() {
     try {
         return nft_objects("list table inet imagebake");
     } catch (const Error& error) {
-        if (has(error.what(), "No such file or directory")) return std::nullopt;
+        if (error.kind() == ErrorKind::not_found) return std::nullopt;
         throw;
     }
 }

@@ -1,13 +1,24 @@
 #pragma once
 
 #include "core/json.h"
-#include "core/text.h"
+#include "core/reader.h"
 
 namespace imagebake {
 
-/// Runs nft on a script, and returns what it prints. Throws with nft's words.
-/// The script travels as arguments, because EL's policy lets nft read files only under /etc.
-std::string nft(const Strings& options, const std::string& script);
+/// An nft program: this machine's own, unless it is told otherwise.
+struct Nft {
+    Strings program{"nft"};
+    fs::path root{};  // where the node's files are, for a program that does not see them at their own paths
+
+    /// Returns what it prints, and throws with its words.
+    /// The script travels as arguments, because EL's policy lets nft read files only under /etc.
+    std::string run(const std::string& script, const Strings& options = {}) const;
+    /// A line of script that reads one of the node's files.
+    [[nodiscard]] std::string include(const GuestPath& file) const;
+};
+
+/// Script that takes our table away, whether it is there or not.
+inline constexpr const char* delete_our_table = "add table inet imagebake\ndelete table inet imagebake\n";
 
 /// The objects of our table as nft lists them; nothing if it is not loaded.
 [[nodiscard]] std::optional<Json> list_our_table();

@@ -309,8 +309,14 @@ void Catalogue::read_deb_packages(const fs::path& status_file) {
     for (const auto& paragraph : parse_deb822(read_file(status_file).value_or(""))) {
         const auto status = words(value_of(paragraph, "status"));
         if (status.size() != 3 || (status[2] != "installed" && !status[2].starts_with("triggers-"))) continue;
+        // "NAME (VERSION)", less what is the same as the package's own. libsolv would drop the version.
+        const Package package{.name = value_of(paragraph, "package"),
+                              .version = value_of(paragraph, "version"),
+                              .arch = value_of(paragraph, "architecture")};
+        const auto source = words(value_of(paragraph, "source"), " ()");
+        if (!source.empty()) sources_of_debs_[package] = {source[0], source.size() > 1 ? source[1] : package.version};
         if (status[0] == "hold") held_.push_back(value_of(paragraph, "package"));
-        for (const auto* key : {"Package", "Source", "Version", "Architecture", "Multi-Arch", "Provides", "Depends",
+        for (const auto* key : {"Package", "Version", "Architecture", "Multi-Arch", "Provides", "Depends",
                                 "Pre-Depends", "Conflicts", "Breaks"}) {
             if (paragraph.contains(lower(key)))
                 present += fmt::format("{}: {}\n", key, replace_all(paragraph.at(lower(key)), "\n", " "));
@@ -357,6 +363,7 @@ std::map<Package, SourcePackage> Catalogue::sources() const {
         };
         all[package] = {field(SOLVABLE_SOURCENAME, package.name), field(SOLVABLE_SOURCEEVR, package.version)};
     }
+    for (const auto& [package, source] : sources_of_debs_) all[package] = source;
     return all;
 }
 

@@ -78,6 +78,7 @@ private:
     std::vector<Source> sources_;
     Strings keys_;
     Strings held_;
+    std::map<Package, SourcePackage> sources_of_debs_;
 };
 
 /// Where repomd.xml says that the list of packages is.

@@ -2,12 +2,12 @@
 
 namespace imagebake {
 
-Projection::Projection(const GuestReader& guest, const std::vector<Step>& steps) : guest_(guest) {
-    for (const auto& step : steps) {
-        if (step.after) {
-            written_[step.after->path] = &*step.after;
+Projection::Projection(const GuestReader& guest, const std::vector<Edit>& edits) : guest_(guest) {
+    for (const auto& edit : edits) {
+        if (edit.after) {
+            written_[edit.after->path] = &*edit.after;
         } else {
-            removed_.insert(step.subject().path);
+            removed_.insert(edit.subject().path);
         }
     }
 }
@@ -30,8 +30,7 @@ std::string Projection::target(const GuestPath& link) const {
 
 std::string Projection::bytes(const GuestPath& file, std::uint64_t offset, std::size_t count) const {
     if (!written_.contains(file)) return bytes_of(guest_, file, offset, count);
-    const auto all = written_.at(file)->content.bytes();
-    return all.substr(std::min<std::size_t>(offset, all.size()), count);
+    return written_.at(file)->content.read_at(offset, count);
 }
 
 Strings Projection::names(const GuestPath& directory) const {

@@ -1,13 +1,15 @@
 #pragma once
 
-#include "plan/plan.h"
+#include <set>
+
+#include "plan/edit.h"
 
 namespace imagebake {
 
-/// A guest as it would be after some steps. It lets a plan be judged before anything is written.
+/// A guest as it would be after some edits. It lets a plan be judged before anything is written.
 class Projection final : public GuestReader {
 public:
-    Projection(const GuestReader& guest, const std::vector<Step>& steps);
+    Projection(const GuestReader& guest, const std::vector<Edit>& edits);
 
 protected:
     [[nodiscard]] std::optional<FileInfo> info(const GuestPath& path) const override;

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "core/error.h"
+
 namespace imagebake {
 
-std::vector<SpaceNeed> space_needed(const std::vector<Filesystem>& filesystems, const std::vector<Step>& steps,
+std::vector<SpaceNeed> space_needed(const std::vector<Filesystem>& filesystems, const std::vector<Edit>& edits,
                                     const Transaction& packages, std::uint64_t initramfs_size) {
     constexpr auto block = 4 * kib;
     std::map<GuestPath, SpaceNeed> needs;
@@ -14,8 +16,8 @@ std::vector<SpaceNeed> space_needed(const std::vector<Filesystem>& filesystems, 
         need.bytes += (bytes / block + 1) * block;
         ++need.inodes;
     };
-    for (const auto& step : steps) {
-        if (step.after) take(step.after->path, step.after->content.size());
+    for (const auto& edit : edits) {
+        if (edit.after) take(edit.after->path, edit.after->content.size());
     }
     // Indexes give no list of files. Nearly all of a package goes to /usr, in blocks, and its record to /var.
     for (const auto& install : packages) {

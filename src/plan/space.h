@@ -1,6 +1,7 @@
 #pragma once
 
-#include "plan/plan.h"
+#include "packages/package.h"
+#include "plan/edit.h"
 
 namespace imagebake {
 
@@ -15,7 +16,7 @@ struct SpaceNeed {
 
 /// One entry for each filesystem that is written to. `initramfs_size` is that of the image's largest.
 [[nodiscard]] std::vector<SpaceNeed> space_needed(const std::vector<Filesystem>& filesystems,
-                                                  const std::vector<Step>& steps, const Transaction& packages,
+                                                  const std::vector<Edit>& edits, const Transaction& packages,
                                                   std::uint64_t initramfs_size);
 void require_space(const std::vector<SpaceNeed>& needs);
 

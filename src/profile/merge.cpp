@@ -129,7 +129,7 @@ void find_unit_conflicts(const Profile& profile, std::vector<Problem>& problems)
 
 /// Narrowing "admins" would leave "admin" open to the world.
 void find_misspelt_networks(const Firewall& firewall, std::vector<Problem>& problems) {
-    auto used = texts(firewall.allow, [](const Flow& flow) { return flow.from.network; });
+    auto used = texts(firewall.allow, [](const Flow& flow) { return flow.from.network(); });
     for (const auto& entry : firewall.networks) append(used, entry.second.includes);
     for (const auto& [name, network] : firewall.networks) {
         const auto meant = slip_for(name, used);
@@ -150,7 +150,7 @@ void find_unknown_networks(const Firewall& firewall, std::vector<Problem>& probl
                             nearest.empty() ? "define it under firewall.networks, or use " + join(spellings) : nearest,
                             where});
     };
-    for (const auto& flow : firewall.allow) require(flow.from.network, flow.why.where);
+    for (const auto& flow : firewall.allow) require(flow.from.network(), flow.why.where);
     for (const auto& entry : firewall.networks) {
         for (const auto& name : entry.second.includes) require(name, entry.second.where);
     }
@@ -160,7 +160,7 @@ void find_unknown_networks(const Firewall& firewall, std::vector<Problem>& probl
 void open_to_included_networks(Firewall& firewall) {
     for (std::size_t i = 0; i < firewall.allow.size(); ++i) {
         auto flow = firewall.allow[i];
-        const auto network = firewall.networks.find(flow.from.network);
+        const auto network = firewall.networks.find(flow.from.network());
         if (network == firewall.networks.end()) continue;
         for (const auto& name : network->second.includes) {
             flow.from = {name};

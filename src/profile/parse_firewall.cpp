@@ -52,7 +52,7 @@ std::vector<Source> parse_sources(Fields& fields, const Node& node) {
     std::vector<Source> sources;
     for (const auto& item : Fields::list(node)) {
         if (const auto source = Source::parse(fields.line(item))) {
-            if (source->range) check_host_bits(fields, item, *source->range);
+            if (source->range()) check_host_bits(fields, item, *source->range());
             sources.push_back(*source);
         } else {
             fields.complain(item, "'" + item.text + "' is not a source",

@@ -24,17 +24,17 @@ struct VersionParts {
 std::string purl_part(std::string_view text) { return percent_encode(text, "-._~:"); }
 
 /// The name by which scanners know the distribution.
-std::string vendor_of(const System& system) {
+std::string vendor_of(const Survey& survey) {
     const Settings others{{"rhel", "redhat"}, {"almalinux", "alma"}, {"ol", "oracle"}};
-    const auto id = lower(value_of(system.os_release, "ID"));
+    const auto id = lower(value_of(survey.os_release, "ID"));
     return others.contains(id) ? others.at(id) : id;
 }
 
-std::string purl(const System& system, const Package& package, const SourcePackage& source) {
-    const bool rpm = system.database.format == PackageFormat::rpm;
+std::string purl(const Survey& survey, const Package& package, const SourcePackage& source) {
+    const bool rpm = survey.database.format == PackageFormat::rpm;
     const VersionParts parts(package.version);
-    const auto distro = lower(value_of(system.os_release, "ID")) + "-" + value_of(system.os_release, "VERSION_ID");
-    auto url = fmt::format("pkg:{}/{}/{}@{}?arch={}&distro={}", rpm ? "rpm" : "deb", purl_part(vendor_of(system)),
+    const auto distro = lower(value_of(survey.os_release, "ID")) + "-" + value_of(survey.os_release, "VERSION_ID");
+    auto url = fmt::format("pkg:{}/{}/{}@{}?arch={}&distro={}", rpm ? "rpm" : "deb", purl_part(vendor_of(survey)),
                            purl_part(package.name), purl_part(rpm ? parts.without_epoch() : package.version),
                            purl_part(package.arch), purl_part(distro));
     if (rpm && !parts.epoch.empty()) url += "&epoch=" + purl_part(parts.epoch);
@@ -51,12 +51,11 @@ Json properties(const std::vector<Halves>& all) {
     return list;
 }
 
-Json package_component(const System& system, const Package& package) {
-    const auto& source = system.sources.at(package);
+Json package_component(const Survey& survey, const Package& package, const SourcePackage& source) {
     VersionParts parts(source.version);
     // The name of a source RPM does not show its epoch.
-    if (system.database.format == PackageFormat::rpm) parts.epoch = VersionParts(package.version).epoch;
-    const auto url = purl(system, package, source);
+    if (survey.database.format == PackageFormat::rpm) parts.epoch = VersionParts(package.version).epoch;
+    const auto url = purl(survey, package, source);
     return {{"type", "library"},
             {"bom-ref", url},
             {"name", package.name},
@@ -69,23 +68,24 @@ Json package_component(const System& system, const Package& package) {
                                        {"aquasecurity:trivy:SrcRelease", parts.release}})}};
 }
 
-Json system_component(const System& system) {
-    const auto version = value_of(system.os_release, "VERSION_ID");
+Json system_component(const Survey& survey) {
+    const auto version = value_of(survey.os_release, "VERSION_ID");
     return {{"type", "operating-system"},
             {"bom-ref", "system"},
-            {"name", vendor_of(system)},
+            {"name", vendor_of(survey)},
             {"version", version},
             {"properties",
-             properties({{"syft:distro:id", value_of(system.os_release, "ID")}, {"syft:distro:versionID", version}})}};
+             properties({{"syft:distro:id", value_of(survey.os_release, "ID")}, {"syft:distro:versionID", version}})}};
 }
 
 }  // namespace
 
-Json sbom_document(const System& system, const SbomSubject& image) {
-    auto components = Json::array({system_component(system)});
+Json sbom_document(const Survey& survey, const SbomSubject& image) {
+    auto components = Json::array({system_component(survey)});
     auto references = Json::array();
-    for (const auto& package : system.packages) {
-        components.push_back(package_component(system, package));
+    const auto sources = survey.packages->sources();
+    for (const auto& package : survey.packages->installed()) {
+        components.push_back(package_component(survey, package, sources.at(package)));
         references.push_back(components.back()["bom-ref"]);
     }
     Json metadata{{"component", {{"type", "file"}, {"bom-ref", "image"}, {"name", image.name}}}};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "survey/system.h"
+#include "survey/survey.h"
 
 namespace imagebake {
 
@@ -11,6 +11,6 @@ struct SbomSubject {
 };
 
 /// CycloneDX 1.5, with what Trivy, Syft and Grype need to find each package's advisories.
-[[nodiscard]] Json sbom_document(const System& system, const SbomSubject& image);
+[[nodiscard]] Json sbom_document(const Survey& survey, const SbomSubject& image);
 
 }  // namespace imagebake

@@ -21,10 +21,14 @@ int drop_selinux_log(int /*type*/, const char* /*format*/, ...) { return 0; }
 LabelPolicy::LabelPolicy(selabel_handle* handle, std::string fingerprint)
     : handle_(handle, selabel_close), fingerprint_(std::move(fingerprint)) {}
 
-std::optional<LabelPolicy> LabelPolicy::read(const GuestReader& guest, const Scratch& scratch) {
+bool uses_selinux(const GuestReader& guest) {
     const auto text = guest.read("/etc/selinux/config"_guest);
-    auto config = parse_assignments(text.value_or(""));
-    if (!text || lower(config["SELINUX"]) == "disabled") return std::nullopt;
+    return text && lower(value_of(parse_assignments(*text), "SELINUX")) != "disabled";
+}
+
+std::optional<LabelPolicy> LabelPolicy::read(const GuestReader& guest, const Scratch& scratch) {
+    if (!uses_selinux(guest)) return std::nullopt;
+    auto config = parse_assignments(config_text(guest, "/etc/selinux/config"_guest));
     const auto rules = "/etc/selinux"_guest / (config["SELINUXTYPE"].empty() ? "targeted" : config["SELINUXTYPE"]) /
                        "contexts/files/file_contexts";
     const auto unusable = [&] {
@@ -71,7 +75,7 @@ Labels wrong_labels(Guest& guest, const LabelPolicy& policy, const std::map<Gues
     Labels wanted;
     std::vector<GuestPath> asked;
     for (const auto& [path, type] : paths) {
-        auto label = filesystem_of(filesystems, path).holds_labels() ? policy.label_for(path, type) : "";
+        auto label = filesystem_of(filesystems, path).is_fat() ? "" : policy.label_for(path, type);
         if (label.empty()) continue;
         wanted.emplace(path, std::move(label));
         asked.push_back(path);

@@ -9,6 +9,8 @@ struct selabel_handle;
 
 namespace imagebake {
 
+[[nodiscard]] bool uses_selinux(const GuestReader& guest);
+
 /// The guest's SELinux file contexts, read by the host's libselinux. This is its adapter.
 class LabelPolicy {
 public:

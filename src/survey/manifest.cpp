@@ -31,7 +31,8 @@ Manifest::File parse_manifest_file(const Json& item) {
     entry.gid = item.at("gid");
     if (entry.type == FileType::file) entry.content = Content::described(item.at("size"), item.at("sha256"));
     if (entry.type == FileType::link) entry.target = item.at("target");
-    return {entry, static_cast<Manifest::Origin>(origin - origin_names.begin()), item.value("payload", false)};
+    return {entry, static_cast<Manifest::Origin>(origin - origin_names.begin()), item.value("payload", false),
+            item.value("from", "")};
 }
 
 }  // namespace
@@ -48,6 +49,7 @@ Manifest Manifest::parse(std::string_view text) {
         for (const auto& item : document.at("files")) manifest.files.push_back(parse_manifest_file(item));
         manifest.ruleset_fnv1a = document.at("ruleset_fnv1a");
         manifest.substituted = document.value("substituted", Strings());
+        if (document.value("kernels", "all") == "default") manifest.kernels = KernelScope::default_only;
         return manifest;
     } catch (const Json::exception& error) {
         throw damaged_manifest(error.what());
@@ -58,9 +60,10 @@ std::string Manifest::text() const {
     Json document{{"schema", schema_version},       {"name", name},         {"profile", profile},
                   {"ruleset_fnv1a", ruleset_fnv1a}, {"packages", packages}, {"hooks", Json::array()},
                   {"files", Json::array()}};
+    document["kernels"] = kernels == KernelScope::all ? "all" : "default";
     if (!substituted.empty()) document["substituted"] = substituted;
     for (const auto& hook : hooks) document["hooks"].push_back({{"name", hook.name}, {"sha256", hook.sha256}});
-    for (const auto& [entry, origin, is_payload] : files) {
+    for (const auto& [entry, origin, is_payload, from] : files) {
         Json item{{"path", entry.path.str()},
                   {"type", name_of(entry.type)},
                   {"mode", fmt::format("{:04o}", entry.mode)},
@@ -71,6 +74,7 @@ std::string Manifest::text() const {
             item.update({{"size", entry.content.size()}, {"sha256", entry.content.sha256()}});
         if (entry.type == FileType::link) item["target"] = entry.target;
         if (is_payload) item["payload"] = true;
+        if (!from.empty()) item["from"] = from;
         document["files"].push_back(std::move(item));
     }
     return dump(document);

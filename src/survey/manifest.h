@@ -2,6 +2,7 @@
 
 #include "core/json.h"
 #include "guest/entry.h"
+#include "node/kernels.h"
 
 namespace imagebake {
 
@@ -14,6 +15,7 @@ struct Manifest {
         Entry entry;
         Origin origin = Origin::created;
         bool is_payload = false;  // it comes from the user's files, so `profile` does not describe it
+        std::string from{};       // then: the profile or component that lists it
     };
     struct Hook {
         std::string name;
@@ -27,6 +29,7 @@ struct Manifest {
     std::vector<File> files{};
     std::string ruleset_fnv1a{};  // for the verifier, which has no SHA-256
     Strings substituted{};        // wanted names of which no source had a package, and that another package provides
+    KernelScope kernels = KernelScope::all;
 
     static Manifest parse(std::string_view text);
     /// The same for the same bake: it holds no time and no path of the host.

@@ -12,6 +12,8 @@ struct UnitState {
     std::vector<GuestPath> links;          // those under /etc that pull it in now, or are its aliases
     std::vector<GuestPath> install_links;  // those that enabling it would make
     std::vector<UnitName> also;
+
+    bool operator==(const UnitState&) const = default;
 };
 
 [[nodiscard]] UnitState read_unit(const GuestReader& guest, const UnitName& name);

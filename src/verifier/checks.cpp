@@ -9,6 +9,7 @@
 #include "core/layout.h"
 #include "core/process.h"
 #include "core/settings.h"
+#include "node/missing_modules.h"
 #include "node/nft.h"
 #include "node/old_nft.h"
 #include "verifier/firewall.h"
@@ -57,37 +58,34 @@ private:
     std::map<std::string, ModulePolicy> policies_;
 };
 
-Finding judge_modules(Node& node, const Kernel& kernel, bool is_running, const std::string& fine) {
-    Strings faults;
-    std::set<std::string> remedies;
-    for (const auto& [name, reason] : node.expected.modules) {
-        const auto proof = node.prove(kernel, name);
-        if (proof.holds() || (is_running && node.is_in_kernel(name))) continue;
-        faults.push_back(fmt::format("kernel {}: {} {}: {}", kernel.release.str(), name.str(), proof.detail, reason));
+WantedModules wanted_modules(Node& node) {
+    const auto how_to_install = [&](const Kernel& kernel) {
         const auto package = kernel.release.fill_in(node.expected.module_package);
-        remedies.insert(proof.state == ModuleProof::State::blocked
-                            ? "have the line at " + proof.where + " removed"
-                            : "install or reinstall " + (package.empty() ? "this kernel's package" : package));
-    }
-    return judge(faults, fine, join({remedies.begin(), remedies.end()}, "; "),
-                 is_running ? Outcome::fail : Outcome::warn);
+        return "install or reinstall " + (package.empty() ? "this kernel's package" : package);
+    };
+    return {.modules = node.expected.modules,
+            .prove = [&](const Kernel& kernel, const ModuleName& name) { return node.prove(kernel, name); },
+            .how_to_install = how_to_install};
 }
 
 Finding check_modules_present(Node& node) {
-    return judge_modules(node, node.running, true,
-                         count_of(node.expected.modules.size(), "module") + " loaded or ready to load");
+    const auto wanted = wanted_modules(node);
+    auto missing = wanted.missing_from(node.running);
+    std::erase_if(missing, [&](const MissingModule& one) { return node.is_in_kernel(one.module.what); });
+    return wanted.describe(missing, count_of(wanted.modules.size(), "module") + " loaded or ready to load",
+                           Outcome::fail);
 }
 
 Finding check_modules_loaded(Node& node) {
     Strings faults;
     Strings names;
-    for (const auto& [name, reason] : node.expected.load) {
+    for (const auto& [name, why] : node.expected.load) {
         if (node.is_in_kernel(name)) continue;
-        faults.push_back(name.str() + " is not loaded: " + reason);
+        faults.push_back(name.str() + " is not loaded: " + why.reason);
         names.push_back(name.str());
     }
-    return judge(faults, count_of(node.expected.load.size(), "module") + " loaded",
-                 "run 'modprobe -a " + join(names, " ") + "', and see 'journalctl -b -u systemd-modules-load'");
+    return finding_of(faults, count_of(node.expected.load.size(), "module") + " loaded",
+                      "run 'modprobe -a " + join(names, " ") + "', and see 'journalctl -b -u systemd-modules-load'");
 }
 
 bool loads(const Node& node, const char* module) {
@@ -118,7 +116,7 @@ Finding check_ipset(Node& node) {
 Finding check_sysctls(const Node& node, bool forwarding) {
     Strings faults;
     std::size_t count = 0;
-    for (const auto& [sysctl, reason] : node.expected.sysctls) {
+    for (const auto& [sysctl, why] : node.expected.sysctls) {
         if (sysctl.key.is_forwarding() != forwarding ||
             (sysctl.key.path().starts_with("net/ipv6/") && !fs::exists("/proc/sys/net/ipv6")))
             continue;
@@ -129,12 +127,13 @@ Finding check_sysctls(const Node& node, bool forwarding) {
             faults.push_back(fmt::format(
                 "{} {}: {}", key.str(),
                 value ? fmt::format("is {}, not {}", join(words(*value), " "), sysctl.value) : "cannot be read",
-                reason));
+                why.reason));
         }
     }
-    return judge(faults, count_of(count, "setting") + " in force",
-                 fmt::format("run '/usr/lib/systemd/systemd-sysctl {}', and find what changed it", layout::sysctls),
-                 forwarding ? Outcome::fail : Outcome::warn);
+    return finding_of(
+        faults, count_of(count, "setting") + " in force",
+        fmt::format("run '/usr/lib/systemd/systemd-sysctl {}', and find what changed it", layout::sysctls),
+        forwarding ? Outcome::fail : Outcome::warn);
 }
 
 Finding check_units_masked(Node& node) {
@@ -152,7 +151,7 @@ Finding check_units_masked(Node& node) {
     Strings faults;
     Strings remedies;
     for (std::size_t i = 0; i < units.size(); ++i) {
-        const auto& [name, reason] = units[i];
+        const auto& [name, why] = units[i];
         Strings wrong;
         if (node.root.resolve(GuestPath(layout::units) / name) != "/dev/null"_guest)
             wrong.emplace_back("is not masked");
@@ -166,9 +165,10 @@ Finding check_units_masked(Node& node) {
             wrong.push_back("has rules in " + table);
             remedies.push_back(name == "ufw.service" ? "ufw disable" : "nft delete " + table);
         }
-        if (!wrong.empty()) faults.push_back(fmt::format("{} {}: {}", name, join(wrong, " and "), reason));
+        if (!wrong.empty()) faults.push_back(fmt::format("{} {}: {}", name, join(wrong, " and "), why.reason));
     }
-    return judge(faults, count_of(units.size(), "unit") + " masked and idle", "run '" + join(remedies, "; ") + "'");
+    return finding_of(faults, count_of(units.size(), "unit") + " masked and idle",
+                      "run '" + join(remedies, "; ") + "'");
 }
 
 Finding check_firewall_table(Node& node) {
@@ -194,7 +194,8 @@ Finding check_firewall_table(Node& node) {
         return {Outcome::fail, "table inet imagebake has drifted: it was changed after it was loaded",
                 fmt::format("{}, and put changes in {}", restart, layout::drop_ins)};
     }
-    if (!state.errors.empty()) return judge(state.errors, "", "mend or remove that file; it takes effect when written");
+    if (!state.errors.empty())
+        return finding_of(state.errors, "", "mend or remove that file; it takes effect when written");
     if (inputs_fingerprint(node.root) != state.inputs) {
         return {Outcome::warn, "an override has been written but not yet applied",
                 fmt::format("if this lasts, run 'systemctl reload {}'", layout::firewall_unit)};
@@ -207,8 +208,8 @@ Finding check_nft_sets(Node& /*node*/) {
     const auto fault = [](const KernelSet& set) {
         return set.describe() + " crashes every nft before 1.1.2, so kube-proxy cannot work in nftables mode";
     };
-    return judge(texts(sets_that_crash_old_nft(), fault), "no set would crash the nft of a pod",
-                 "declare sets and maps by name and with 'typeof', or delete that table", Outcome::warn);
+    return finding_of(texts(sets_that_crash_old_nft(), fault), "no set would crash the nft of a pod",
+                      "declare sets and maps by name and with 'typeof', or delete that table", Outcome::warn);
 }
 
 Finding check_foreign_input_drop(Node& node) {
@@ -221,17 +222,11 @@ Finding check_foreign_input_drop(Node& node) {
             fmt::format("chain {} of table {} {} drops by default, and no accept of ours or of a CNI overrides that",
                         chain.value("name", ""), chain.value("family", ""), chain.value("table", "")));
     }
-    return judge(faults, "no other table drops input by default",
-                 "remove that chain, or open the cluster's traffic in it too", Outcome::warn);
+    return finding_of(faults, "no other table drops input by default",
+                      "remove that chain, or open the cluster's traffic in it too", Outcome::warn);
 }
 
-Finding check_next_kernel(Node& node) {
-    for (const auto& kernel : find_kernels(node.root)) {
-        if (kernel.is_default)
-            return judge_modules(node, kernel, false, kernel.release.str() + " boots next and has the modules");
-    }
-    throw host_failure("no kernel was found in /boot");
-}
+Finding check_next_kernel(Node& node) { return wanted_modules(node).check_next_kernel(find_kernels(node.root)); }
 
 struct Check {
     std::string_view name;

@@ -18,16 +18,17 @@ Expectations Expectations::read(const GuestReader& root) {
         const auto& modules = profile.at("modules");
         expected.profile = manifest.at("name");
         for (const auto& item : modules.at("load"))
-            expected.load.push_back({ModuleName(item.at("name").get<std::string>()), item.at("reason")});
+            expected.load.push_back({ModuleName(item.at("name").get<std::string>()), {item.at("reason")}});
         expected.modules = expected.load;
         for (const auto& item : modules.at("require"))
-            expected.modules.push_back({ModuleName(item.at("name").get<std::string>()), item.at("reason")});
+            expected.modules.push_back({ModuleName(item.at("name").get<std::string>()), {item.at("reason")}});
         if (modules.contains("package")) expected.module_package = modules.at("package").at("name");
         for (const auto& item : profile.at("sysctls").items()) {
-            expected.sysctls.push_back({{SysctlKey(item.key()), item.value().at("value")}, item.value().at("reason")});
+            expected.sysctls.push_back(
+                {{SysctlKey(item.key()), item.value().at("value")}, {item.value().at("reason")}});
         }
         for (const auto& item : profile.at("units").at("mask"))
-            expected.masked.push_back({item.at("name"), item.at("reason")});
+            expected.masked.push_back({item.at("name"), {item.at("reason")}});
         expected.firewall_mode = profile.at("firewall").at("mode");
         expected.ruleset_fnv1a = manifest.at("ruleset_fnv1a");
         if (profile.at("verifier").contains("cilium_settle"))

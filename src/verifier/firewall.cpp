@@ -2,86 +2,23 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sched.h>
 
 #include "core/error.h"
 #include "core/layout.h"
-#include "core/settings.h"
 #include "node/nft.h"
-#include "node/old_nft.h"
+#include "node/overrides.h"
 
 namespace imagebake::verifier {
 namespace {
 
-constexpr const char* delete_table = "add table inet imagebake\ndelete table inet imagebake\n";
-
 fs::path state_file() { return fs::path(layout::state) / "firewall.json"; }
-std::string include(std::string_view file) { return fmt::format("include \"{}\"\n", file); }
-
-std::vector<GuestPath> drop_ins(const GuestReader& root) {
-    auto files = root.list(GuestPath(layout::drop_ins), ".nft");
-    std::erase_if(files, [](const GuestPath& file) { return file.name().starts_with('.'); });
-    return files;
-}
-
-/// While it lives, this process and its children are in an empty network namespace.
-class EmptyNamespace {
-public:
-    EmptyNamespace() : home_("/proc/self/ns/net", O_RDONLY) {
-        if (unshare(CLONE_NEWNET) != 0) throw system_failure("cannot make a network namespace to try the drop-ins in");
-    }
-    EmptyNamespace(const EmptyNamespace&) = delete;
-    EmptyNamespace& operator=(const EmptyNamespace&) = delete;
-    ~EmptyNamespace() {
-        // Going on would load the rules where they guard nothing, and report success.
-        if (setns(home_.fd(), CLONE_NEWNET) != 0) std::abort();
-    }
-
-private:
-    HostFile home_;
-};
-
-std::string list_rules() { return nft({"--stateless", "--numeric-protocol"}, "list table inet imagebake"); }
-
-/// Declares our table's sets anew if they would crash a pod's nft. Throws if that does not help.
-void spare_old_nft() {
-    if (sets_that_crash_old_nft().empty()) return;
-    nft({}, delete_table + declared_by_typeof(list_rules()));
-    for (const auto& set : sets_that_crash_old_nft()) {
-        throw bad_input(set.describe() + " would crash the older nft of kube-proxy and other pods: " +
-                        (set.is_in_rule ? "write one rule for each case, or a named map"
-                                        : "declare it by 'typeof', with expressions on both sides of a map"));
-    }
-}
-
-/// Runs the drop-ins where they can harm nothing, and returns our table as they leave it.
-/// So not even "flush ruleset" in one of them can reach another table of the node.
-std::string merge_drop_ins(const std::vector<GuestPath>& files) {
-    const EmptyNamespace apart;
-    nft({}, include(layout::ruleset));
-    for (const auto& file : files) {
-        try {
-            if (!is_word(file.name(), "_-.+@, ")) throw bad_input("its name must be made of letters, digits and _-.");
-            nft({}, include(file.str()));
-            if (trim(nft({}, "list tables")) != "table inet imagebake")
-                throw bad_input("it may change only table inet imagebake");
-            nft({}, "list chain inet imagebake input\nflush chain inet imagebake verdict");
-            spare_old_nft();
-        } catch (const Error& error) {
-            const auto& said = error.message();
-            throw bad_input(said.starts_with(file.str()) ? said : file.str() + ": " + said);
-        }
-    }
-    // nft lists a set by `type` when it cannot read its own note, so the listing is mended in any case.
-    return declared_by_typeof(list_rules());
-}
-
 void choose_mode(const GuestReader& root, const Expectations& expected, const FirewallState& last,
                  FirewallState& state) {
-    const auto written = config_lines(root, GuestPath(layout::mode));
-    state.mode = written.empty() ? expected.firewall_mode : lower(written[0].text);
-    if (written.size() > 1 || !contains(Strings{"audit", "enforce", "none"}, state.mode)) {
-        state.errors.push_back(fmt::format("{} must hold one word: audit, enforce or none", layout::mode));
+    try {
+        const auto mode = read_mode_override(root);
+        state.mode = mode ? name_of(*mode) : expected.firewall_mode;
+    } catch (const Error& error) {
+        state.errors.push_back(error.message());
         state.mode = last.mode.empty() ? expected.firewall_mode : last.mode;
     }
     if (state.mode != expected.firewall_mode)
@@ -89,13 +26,14 @@ void choose_mode(const GuestReader& root, const Expectations& expected, const Fi
 }
 
 void replace_table(const FirewallState& state) {
+    const Nft nft;
     if (state.mode == "none") {
-        nft({}, delete_table);
+        nft.run(delete_our_table);
         return;
     }
-    nft({}, (state.rules.empty() ? include(layout::ruleset) : delete_table + state.rules) +
-                "flush chain inet imagebake verdict\n" +
-                (state.mode == "enforce" ? "add rule inet imagebake verdict drop\n" : ""));
+    nft.run((state.rules.empty() ? nft.include(GuestPath(layout::ruleset)) : delete_our_table + state.rules) +
+            "flush chain inet imagebake verdict\n" +
+            (state.mode == "enforce" ? "add rule inet imagebake verdict drop\n" : ""));
 }
 
 }  // namespace
@@ -127,7 +65,7 @@ HostFile lock_state() {
 
 std::string inputs_fingerprint(const GuestReader& root) {
     auto text = root.read(GuestPath(layout::mode)).value_or("");
-    for (const auto& file : drop_ins(root)) text += '\0' + file.str() + '\0' + root.read(file).value_or("");
+    for (const auto& file : list_drop_ins(root)) text += '\0' + file.str() + '\0' + root.read(file).value_or("");
     return fnv1a(text);
 }
 
@@ -137,9 +75,9 @@ FirewallState load_firewall(const GuestReader& root, const Expectations& expecte
     FirewallState state{true};
     state.inputs = inputs_fingerprint(root);
     choose_mode(root, expected, last, state);
-    const auto files = drop_ins(root);
+    const auto files = list_drop_ins(root);
     try {
-        state.rules = files.empty() ? "" : merge_drop_ins(files);
+        state.rules = files.empty() ? "" : merge_drop_ins(Nft(), files);
         replace_table(state);
         for (const auto& file : files) state.overrides.push_back(file.str());
     } catch (const Error& error) {
@@ -157,7 +95,7 @@ FirewallState load_firewall(const GuestReader& root, const Expectations& expecte
 
 void stop_firewall() {
     const auto lock = lock_state();
-    nft({}, delete_table);
+    Nft().run(delete_our_table);
     auto state = FirewallState::read();
     state.active = false;
     state.write();

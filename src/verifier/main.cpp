@@ -11,7 +11,7 @@
 #include "core/layout.h"
 #include "core/local_reader.h"
 #include "core/process.h"
-#include "node/nft.h"
+#include "node/overrides.h"
 #include "verifier/audit.h"
 #include "verifier/firewall.h"
 #include "verifier/ready.h"
@@ -122,6 +122,18 @@ int follow(const GuestReader& root) {
     return 0;
 }
 
+/// For a bake: tries the ruleset of the image that is mounted at `root`, with that image's nft or with this machine's.
+int try_image(const std::string& whose_nft, const fs::path& root) {
+    const auto nft = whose_nft == "guest" ? Nft{.program = {"chroot", root, "/usr/sbin/nft"}} : Nft{.root = root};
+    try {
+        try_ruleset(nft, LocalReader(root));
+        return 0;
+    } catch (const Error& error) {
+        fmt::print("{}\n", replace_all(error.message(), root.string(), ""));
+        return 1;
+    }
+}
+
 int dispatch(const Strings& arguments) {
     const LocalReader root;
     const auto line = join(arguments, " ");
@@ -132,6 +144,7 @@ int dispatch(const Strings& arguments) {
     if (line == "ready" || line == "ready --expect-cilium") return ready(root, arguments.size() == 2);
     if (line == "boot") return boot(root);
     if (line == "gate") return verify_and_record(root).exit_status();
+    if (line.starts_with("firewall try ") && arguments.size() == 4) return try_image(arguments[2], arguments[3]);
     if (line == "firewall follow") return follow(root);
     // A broken drop-in must not fail the start: a failed unit could not be reloaded once it is mended.
     if (line == "firewall start" || line == "firewall reload")

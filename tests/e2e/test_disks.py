@@ -8,7 +8,6 @@ from harness import disks
 from harness.host import ACCEL, run, standin
 
 GIB = 1 << 30
-pytestmark = pytest.mark.slow
 
 
 def test_an_image_passes_through_every_format(imagebake, here):
@@ -43,7 +42,7 @@ def free_space(image):
         return info.f_bavail * info.f_frsize
 
 
-@pytest.mark.parametrize("name", ["ubuntu24", "rocky10-gce"])
+@pytest.mark.parametrize("name", [pytest.param("ubuntu24", marks=pytest.mark.slow), "rocky10-gce"])
 def test_a_full_image_is_refused_and_grows_in_place_and_still_boots(imagebake, here, name):
     def fill(root):
         info = os.statvfs(root)
@@ -60,6 +59,7 @@ def test_a_full_image_is_refused_and_grows_in_place_and_still_boots(imagebake, h
     assert free_space(here / "in-baked.raw") > 1.8 * GIB
 
 
+@pytest.mark.slow
 def test_lvm_with_a_separate_var_on_the_lean_and_the_stock_appliance(imagebake, here):
     with disks.mounted(standin("ubuntu24")) as root:
         run(

@@ -12,8 +12,6 @@ from harness.host import eventually, fingerprint, run, standin
 from harness.packages import el_repo
 from harness.product import USER
 
-pytestmark = pytest.mark.slow
-
 
 def qemus_of(imagebake):
     """Those whose command line names this test's scratch directory."""
@@ -39,6 +37,7 @@ def assert_whole(image):
         assert (root / "etc/imagebake/manifest.json").read_text().endswith("}\n")
 
 
+@pytest.mark.slow
 def test_signals_at_fifty_seeded_moments(imagebake, here):
     original = here / "original.qcow2"
     run("qemu-img", "convert", "-O", "qcow2", standin("ubuntu24"), original)

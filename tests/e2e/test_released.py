@@ -23,7 +23,9 @@ def release(request, here):
 def old_image(release, here):
     def edit(root):
         run("tar", "-C", root, "--keep-directory-symlink", "-xf", release / "files.tar.xz")
-        (root / "etc/issue.net").unlink()
+        for change in json.loads((release / "report.json").read_text())["changes"]:
+            if change["change"] == "removed":
+                (root / change["path"].lstrip("/")).unlink(missing_ok=True)
 
     return disks.variant(standin("ubuntu24"), here / "old.raw", edit)
 

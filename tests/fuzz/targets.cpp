@@ -20,7 +20,7 @@
 #include "profile/document.h"
 #include "profile/library.h"
 #include "profile/merge.h"
-#include "report/render.h"
+#include "report/junit.h"
 #include "support/memory_guest.h"
 #include "survey/firewalls.h"
 #include "survey/manifest.h"

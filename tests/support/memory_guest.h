@@ -63,7 +63,7 @@ public:
         for (const auto& [path, label] : all) label_of[path] = label;
     }
     std::vector<Filesystem> filesystems() override { return mounted; }
-    CommandResult check_ruleset(const std::vector<GuestPath>& /*files*/) override { return {}; }
+    std::optional<std::string> try_ruleset() override { return std::nullopt; }
     void settle() override {}
 
 protected:
@@ -75,7 +75,7 @@ protected:
     }
     [[nodiscard]] std::string target(const GuestPath& path) const override { return entries.at(path).target; }
     [[nodiscard]] std::string bytes(const GuestPath& path, std::uint64_t offset, std::size_t count) const override {
-        return entries.at(path).content.bytes().substr(offset, count);
+        return entries.at(path).content.read_at(offset, count);
     }
     [[nodiscard]] Strings names(const GuestPath& directory) const override {
         Strings found;

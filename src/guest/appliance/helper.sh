@@ -169,18 +169,16 @@ TABLE
     env -i PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/root "$(command -v chroot)" $guest env "$@"
 }
 
-# check_ruleset guest|own SCRIPT: with the guest's nft, or with the appliance's where an emulator cannot open netlink.
-check_ruleset() {
-    if [ "$1" = guest ]; then
-        set -- chroot $guest /usr/sbin/nft --check "$2"
-    else
-        set -- nft --check "$2"
-    fi
-    status=0
-    (ulimit -f 2000 && exec timeout --signal=KILL 60 "$@") >$work/output 2>&1 || status=$?
-    [ "$status" = 0 ] || { cat $work/output && echo; }
-    [ "$status" != 137 ] || echo "nft did not finish within 60 s"
-    echo "$status"
+list_programs() {
+    for name; do
+        if command -v "$name" >/dev/null; then echo "$name"; fi
+    done
+}
+
+# try_ruleset guest|own: whose nft to use. Prints nothing unless the ruleset is refused.
+try_ruleset() {
+    chmod 755 $work/verifier
+    $work/verifier firewall try "$1" $guest 2>&1 || echo
 }
 
 "$@"

@@ -44,7 +44,7 @@ class Machine:
             "-M",
             "q35",
             "-accel",
-            ACCEL,
+            "tcg,thread=single" if ACCEL == "tcg" else ACCEL,  # see qemu_command in src/boot/boot_test.cpp
             "-cpu",
             "max",
             "-m",

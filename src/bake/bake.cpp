@@ -1,0 +1,183 @@
+#include "bake/bake.h"
+
+#include "bake/carry_out.h"
+#include "bake/choose.h"
+#include "bake/open_disk.h"
+#include "bake/planning.h"
+#include "bake/verdict.h"
+#include "core/interrupt.h"
+#include "core/layout.h"
+#include "host/digest.h"
+#include "host/locations.h"
+
+namespace imagebake {
+namespace {
+
+Result attempt(const std::function<void(Result&, const Scratch&)>& work) {
+    Result result;
+    try {
+        result.scratch = std::make_unique<Scratch>();
+        work(result, *result.scratch);
+    } catch (const FailedChecks& failed) {
+        result.checks = failed.findings();
+        result.failure.emplace(failed);
+    } catch (const Error& error) {
+        result.failure = error;
+    }
+    result.timings = log::timings();
+    return result;
+}
+
+enum class Purpose { preview, bake };
+
+/// Returns the transaction that meets the requests. The packages are fetched where the purpose takes that.
+Transaction supply(const Request& request, Purpose purpose, const std::vector<PackageRequest>& needed, Image& image,
+                   Result& result) {
+    std::optional<log::Step> step(std::in_place, "Find packages");
+    Supplier supplier(request.packages, result.goal.profile, image.guest, image.survey.database,
+                      image.survey.os_release, image.scratch);
+    auto packages = supplier.solve(needed);
+    const bool all_here =
+        std::none_of(packages.begin(), packages.end(), [](const Install& install) { return install.file.empty(); });
+    if (purpose == Purpose::preview && !request.wants_lock && !all_here) return packages;
+    step.emplace((all_here ? "Verify " : "Fetch and verify ") + count_of(packages.size(), "package"));
+    supplier.fetch(packages);
+    if (request.wants_lock) result.lock = supplier.pin(packages);
+    return packages;
+}
+
+void plan(const Request& request, Purpose purpose, const OpenDisk& disk, Image& image, Result& result) {
+    result.stage = Result::Stage::opened;
+    result.survey = image.survey;
+    auto& goal = result.goal = choose_goal(request.goal, image.survey, image.scratch);
+    goal.verifier = Content::of_file(verifier_program(image.survey.arch));
+
+    std::optional<log::Step> step(std::in_place, "Plan");
+    auto draft = draft_plan(image, goal, std::nullopt);
+    step.reset();
+
+    const bool installs = !draft.needed.empty() || request.packages.lock;
+    // The guest's own nft checks the ruleset, unless the image is foreign.
+    const bool runs_programs = image.survey.arch == host_arch || installs || !draft.plan.hooks.empty();
+    if (purpose == Purpose::bake && runs_programs) disk.require_programs_run(image.survey);
+    if (installs) draft = draft_plan(image, goal, supply(request, purpose, draft.needed, image, result));
+
+    result.plan = complete_plan(image, std::move(draft.plan), request.growth);
+    result.stage = Result::Stage::planned;
+    require_space(result.plan.space);
+}
+
+/// Before the slow steps, so that a host which cannot boot the image says so early.
+std::optional<BootTest> prepare_boot_test(const Request& request, OpenDisk& disk, Result& result) {
+    if (request.wants_hashes || request.boot_test) result.boot_modes = disk.boot_modes(result.survey.arch);
+    if (!request.boot_test) return std::nullopt;
+    return BootTest(result.survey.arch, result.boot_modes, *request.boot_test);
+}
+
+/// Returns false if the image is already what the output would be.
+bool write(const OutputOptions& target, const Plan& plan, const InputDisk& input, std::uint64_t size, OpenDisk& disk,
+           Output& output) {
+    const bool stays = target.in_place && plan.empty() && !target.compress && input.backing.empty();
+    const log::Step step(stays ? "Close the image" : "Write " + target.path.filename().string());
+    disk.close();
+    if (!stays) output.finish(disk.overlay(), size);
+    return !stays;
+}
+
+BootResult boot_before_publishing(const BootTest& machine, DiskBus bus, const OutputOptions& target, std::uint64_t size,
+                                  const OpenDisk& disk, const Output& output, const Result& result) {
+    if (result.wrote_output && traits_of(target.format).packing == Packing::none)
+        return machine.run(output.file(), target.format, size, bus, *result.scratch);
+    // A tarball cannot be booted, but the overlay holds the same disk.
+    return machine.run(disk.overlay(), DiskFormat::qcow2, size, bus, *result.scratch);
+}
+
+DiskRecord record(const fs::path& name, DiskFormat format, const fs::path& bytes, bool wants_hash) {
+    if (!wants_hash) return {.path = name, .format = format};
+    return {.path = name, .format = format, .size = fs::file_size(bytes), .sha256 = hash_file(bytes)};
+}
+
+void publish(const Request& request, const InputDisk& input, Output& output, Result& result) {
+    std::optional<log::Step> step;
+    if (request.wants_hashes) step.emplace("Hash the images");
+    const auto& written = result.wrote_output ? output.file() : input.given;
+    result.input = record(input.given, input.given_format, input.given, request.wants_hashes);
+    result.output = record(request.output.path, request.output.format, written, request.wants_hashes);
+    step.reset();
+    stop_if_requested();
+    input.require_unchanged();
+    if (result.wrote_output) output.publish();
+}
+
+}  // namespace
+
+Result bake(const Request& request) {
+    return attempt([&](Result& result, const Scratch& scratch) {
+        require_sound_choice(request.goal.choice);
+        Output output(request.output, scratch);
+        const auto input = open_input(request.image.file, request.image.input, scratch);
+        output.start(input);
+
+        OpenDisk disk(input, request.image.accelerator, request.growth, scratch);
+        Image image(disk.guest(), scratch, disk.survey());
+        plan(request, Purpose::bake, disk, image, result);
+        const auto machine = prepare_boot_test(request, disk, result);
+
+        result.changes = carry_out(image, result.goal, result.plan, request.script_limit);
+        result.checks = judge_as_baked(image, result.goal, result.changes);
+        result.survey = image.survey;
+        const auto bus =
+            request.boot_test ? choose_disk_bus(image.survey, image.initramfs, *request.boot_test) : DiskBus{};
+
+        const auto size = input.size + request.growth.value_or(0);
+        result.wrote_output = write(request.output, result.plan, input, size, disk, output);
+        if (machine) result.boot = boot_before_publishing(*machine, bus, request.output, size, disk, output, result);
+        if (result.boot) require_boot_passed(*result.boot);
+        publish(request, input, output, result);
+    });
+}
+
+Result preview(const Request& request) {
+    return attempt([&](Result& result, const Scratch& scratch) {
+        require_sound_choice(request.goal.choice);
+        const auto input = open_input(request.image.file, request.image.input, scratch);
+        OpenDisk disk(input, request.image.accelerator, request.growth, scratch);
+        Image image(disk.guest(), scratch, disk.survey());
+        plan(request, Purpose::preview, disk, image, result);
+    });
+}
+
+Result examine(const ImageRequest& request, const GoalRequest& goal, bool wants_hash) {
+    return attempt([&](Result& result, const Scratch& scratch) {
+        require_sound_choice(goal.choice);
+        const auto input = open_input(request.file, request.input, scratch);
+        OpenDisk disk(input, request.accelerator, std::nullopt, scratch);
+        const auto& survey = result.survey = disk.survey();
+        result.stage = Result::Stage::opened;
+        result.goal = choose_goal(goal, survey, scratch);
+        if (survey.manifest && survey.arch == host_arch) disk.require_programs_run(survey);
+
+        const bool asks_nothing_new = result.goal.extends_manifest && goal.choice.with.empty() && !goal.choice.firewall;
+        result.checks = judge_as_it_is(disk.guest(), survey, result.goal, asks_nothing_new, scratch);
+        result.input = record(input.given, input.given_format, input.given, wants_hash);
+    });
+}
+
+Result try_boot(const ImageRequest& request, const BootOptions& options) {
+    return attempt([&](Result& result, const Scratch& scratch) {
+        const auto input = open_input(request.file, request.input, scratch);
+        // A look inside first: an unbaked image would only be found out at the time limit.
+        OpenDisk disk(input, request.accelerator, std::nullopt, scratch);
+        result.stage = Result::Stage::opened;
+        if (!disk.guest().is(FileType::file, GuestPath(layout::verifier)))
+            throw unmet("the image is not baked, so no verifier would report", "run 'imagebake apply' first");
+        const auto survey = disk.survey();
+        const BootTest machine(survey.arch, disk.boot_modes(survey.arch), options);
+        InitramfsReader initramfs(disk.guest(), scratch);
+        const auto bus = choose_disk_bus(survey, initramfs, options);
+        disk.abandon();
+        result.boot = machine.run(input.path, input.format, input.size, bus, scratch);
+    });
+}
+
+}  // namespace imagebake

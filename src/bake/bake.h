@@ -1,0 +1,22 @@
+#pragma once
+
+#include "bake/request.h"
+#include "bake/result.h"
+
+namespace imagebake {
+
+// All that imagebake does with images. An `Error` ends up in the result; only `Interrupted` is thrown.
+
+/// Publishes the output only if every check holds, and the boot test if there is one.
+[[nodiscard]] Result bake(const Request& request);
+
+/// The first half of `bake`, up to the plan.
+[[nodiscard]] Result preview(const Request& request);
+
+/// Judges an image as it is. A check that does not hold is a finding, and no failure.
+[[nodiscard]] Result examine(const ImageRequest& request, const GoalRequest& goal, bool wants_hash);
+
+/// Cold-boots a baked image. Its verdict is a finding too.
+[[nodiscard]] Result try_boot(const ImageRequest& request, const BootOptions& options);
+
+}  // namespace imagebake

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/finding.h"
+#include "guest/accelerator.h"
+
+namespace imagebake {
+
+/// Whether this host can bake, and how to mend it.
+[[nodiscard]] Findings examine_host(Accelerator accelerator);
+
+}  // namespace imagebake

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "bake/image.h"
+#include "bake/result.h"
+
+namespace imagebake {
+
+// The one judge, asked about the image as it is, as planned and as baked.
+
+/// An error that keeps all of the findings that led to it.
+class FailedChecks : public Error {
+public:
+    FailedChecks(std::vector<Problem> problems, Findings findings)
+        : Error(ExitStatus::unmet, std::move(problems)), findings_(std::move(findings)) {}
+    [[nodiscard]] const Findings& findings() const { return findings_; }
+
+private:
+    Findings findings_;
+};
+
+[[nodiscard]] Findings judge_as_it_is(Guest& guest, const Survey& survey, const Goal& goal, bool manifest_is_for_goal,
+                                      const Scratch& scratch);
+
+/// `planned` is the image as the plan leaves it, and `survey` is of that. Throws unless every check holds that can be
+/// known before `needed` is installed and the hooks have run.
+void judge_as_planned(Image& image, const GuestReader& planned, const Survey& survey, const Goal& goal,
+                      const Plan& plan, const std::vector<PackageRequest>& needed);
+
+/// Reads the image back from the disk. Throws unless every check holds.
+[[nodiscard]] Findings judge_as_baked(Image& image, const Goal& goal, const std::vector<BakedChange>& changes);
+
+void require_boot_passed(const BootResult& boot);
+
+}  // namespace imagebake

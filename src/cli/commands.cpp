@@ -1,0 +1,129 @@
+#include "cli/commands.h"
+
+#include "bake/bake.h"
+#include "bake/choose.h"
+#include "bake/doctor.h"
+#include "cli/result_files.h"
+#include "core/interrupt.h"
+#include "disk/packer.h"
+#include "firewall/ruleset.h"
+#include "host/locations.h"
+#include "profile/document.h"
+#include "report/documents.h"
+#include "report/library.h"
+#include "report/text.h"
+#include "report/traffic.h"
+
+namespace imagebake {
+namespace {
+
+/// Writes a result to stdout, free of control codes.
+void print(std::string_view text) {
+    const auto safe = printable(text);
+    if (std::fwrite(safe.data(), 1, safe.size(), stdout) != safe.size() || std::fflush(stdout) != 0) {
+        if (errno != EPIPE) throw system_failure("cannot write the result");
+    }
+}
+
+/// Writes the result's files, and throws its failure if it has one.
+void conclude(const Result& result, const ResultFiles& files) {
+    write_result_files(files, result);
+    if (result.failure) throw Error(*result.failure);
+}
+
+ExitStatus status_of(const Findings& findings) {
+    return failed_checks(findings).empty() ? ExitStatus::ok : ExitStatus::unmet;
+}
+
+ExitStatus run_with(const ApplyOptions& options, bool json) {
+    auto request = options.request;
+    auto& image = request.image;
+    if (!options.packer_manifest.empty()) {
+        image.file = disk_in_packer_manifest(read_named_file(options.packer_manifest, "Packer's manifest", 64 * mib),
+                                             options.packer_manifest,
+                                             {environment("PACKER_RUN_UUID"), environment("PACKER_BUILD_NAME")});
+    }
+    request.output = choose_output(options.output, image.file, identify_input(image.file, image.input));
+    require_writable(options.files, options.boot.console_log,
+                     {image.file, request.output.path, request.goal.choice.profile});
+    const auto result = bake(request);
+    conclude(result, options.files);
+    print(json ? dump(bake_document(result)) : bake_text(result));
+    for (const auto& warning : result.plan.warnings) log::warn(warning);
+    return ExitStatus::ok;
+}
+
+ExitStatus run_with(const PlanOptions& options, bool json) {
+    require_writable(options.files, {}, {options.request.image.file, options.request.goal.choice.profile});
+    const auto result = preview(options.request);
+    if (!json && result.stage == Result::Stage::planned) print(plan_text(result));  // even one that does not fit
+    conclude(result, options.files);
+    if (json) print(dump(plan_document(result)));
+    for (const auto& warning : result.plan.warnings) log::warn(warning);
+    return options.exit_code && !result.plan.empty() ? ExitStatus::unmet : ExitStatus::ok;
+}
+
+ExitStatus run_with(const CheckOptions& options, bool json) {
+    require_writable(options.files, {}, {options.image.file, options.goal.choice.profile});
+    const auto result = examine(options.image, options.goal, !options.files.sbom.empty());
+    conclude(result, options.files);
+    print(json ? dump(check_document(result)) : check_text(result));
+    return status_of(result.checks);
+}
+
+ExitStatus run_with(const BootTestOptions& options, bool json) {
+    require_writable(options.files, options.boot.console_log, {options.image.file});
+    const auto result = try_boot(options.image, options.boot);
+    conclude(result, options.files);
+    const auto boot = result.boot.value_or(BootResult());
+    print(json ? dump(boot_document(boot)) : boot_text(boot));
+    return status_of(boot_findings(boot));
+}
+
+ExitStatus run_with(const ProfilesOptions& options, bool json) {
+    const auto library = shipped_profiles();
+    auto choice = options.choice;
+    if (contains(library.component_names(), choice.profile))
+        choice.with.push_back(std::exchange(choice.profile, "base"));
+    if (choice.profile.empty() && choice.with.empty() && !choice.firewall) {
+        print(json ? dump(library_document(library)) : library_text(library));
+    } else {
+        const auto document = profile_document(library.resolve(choice), Audience::author);
+        print(json ? dump(document) : to_yaml(document));
+    }
+    return ExitStatus::ok;
+}
+
+ExitStatus run_with(const PortsOptions& options, bool json) {
+    const auto firewall = shipped_profiles().resolve(options.choice).firewall;
+    if (options.terraform) {
+        print(render_terraform(firewall, *options.terraform));
+    } else if (options.nftables) {
+        print(render_ruleset(firewall));
+    } else if (options.audit.empty()) {
+        print(json ? dump(flows_document(firewall)) : flows_text(firewall));
+    } else {
+        const auto text = read_named_file(options.audit == "-" ? "/dev/stdin" : options.audit, "the rules", 64 * mib);
+        const auto rules = parse_cloud_rules(text, options.audit);
+        const auto audit = audit_cloud(firewall, rules, options.groups);
+        print(json ? dump(audit_document(audit)) : audit_text(audit, rules));
+        return audit.gaps.empty() ? ExitStatus::ok : ExitStatus::unmet;
+    }
+    return ExitStatus::ok;
+}
+
+ExitStatus run_with(const DoctorOptions& options, bool json) {
+    const auto findings = examine_host(options.accelerator);
+    print(json ? dump(doctor_document(findings)) : doctor_text(findings));
+    return failed_checks(findings).empty() ? ExitStatus::ok : ExitStatus::host_failed;
+}
+
+}  // namespace
+
+ExitStatus run_command(const CommandLine& line) {
+    log::set_level(line.verbosity);
+    if (line.timeout) set_time_limit(*line.timeout);
+    return std::visit([&](const auto& options) { return run_with(options, line.json); }, line.command);
+}
+
+}  // namespace imagebake

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "guest/entry.h"
+#include "profile/profile.h"
+
+namespace imagebake {
+
+/// How one path should end up.
+struct WantedEntry {
+    enum class Kind {
+        exactly,
+        exists,  // anything of the entry's type will do; else the entry is made
+        absent,
+    };
+    Entry entry;
+    Why why{};
+    Kind kind = Kind::exactly;
+    bool is_payload = false;
+    std::optional<GuestPath> confined_to{};  // an archive's member must not end up outside this
+    std::string owner{};                     // names, until the image's accounts are known
+    std::string group{};
+    std::optional<GuestPath> if_exists{};
+};
+
+/// A hook with its script read.
+struct Hook {
+    std::string name;
+    std::string public_name;  // for manifest and report: a command may hold a secret
+    Content script;
+    Settings environment{};
+    std::chrono::seconds timeout{};
+    std::string reason{};
+
+    /// Changes when the hook does.
+    [[nodiscard]] std::string fingerprint() const;
+};
+
+/// The profile's files and hooks, read from the host.
+struct Payload {
+    std::vector<WantedEntry> files{};
+    std::vector<Hook> hooks{};
+};
+
+/// What one image is to become: the request, once the image is known.
+struct Goal {
+    Profile profile{};
+    Payload payload{};
+    Content verifier{};
+    KernelScope kernels = KernelScope::all;
+    bool extends_manifest =
+        false;  // the profile is the baked one, so the user's earlier files and hooks are not at hand
+};
+
+}  // namespace imagebake

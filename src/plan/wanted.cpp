@@ -1,0 +1,170 @@
+#include "plan/wanted.h"
+
+#include <fmt/core.h>
+
+#include "core/layout.h"
+#include "firewall/ruleset.h"
+#include "host/embedded.h"
+
+namespace imagebake {
+namespace {
+
+constexpr std::string_view banner = "# Written by imagebake. Baking again replaces this file.\n";
+
+class EntryList {
+public:
+    EntryList(const Profile& profile, const Conditions& conditions) : profile_(profile), conditions_(conditions) {}
+
+    void add_settings() {
+        std::string modules(banner);
+        for (const auto& module : profile_.load)
+            modules += fmt::format("# {}\n{}\n", remark(module.why), module.what.str());
+        std::string sysctls(banner);
+        for (const auto& sysctl : profile_.sysctls)
+            sysctls += fmt::format("# {}\n{} = {}\n", remark(sysctl.why), sysctl.key.str(), sysctl.value);
+        const auto names = texts(profile_.load, [](const auto& module) { return module.what.str(); });
+        if (!names.empty()) write(layout::modules_load, modules, "loads " + join_some(names, 8) + " at boot");
+        const auto keys = texts(profile_.sysctls, [](const auto& sysctl) { return sysctl.key.str(); });
+        if (!keys.empty()) write(layout::sysctls, sysctls, "sets " + join_some(keys, 2));
+    }
+
+    void add_firewall() {
+        const auto mode = profile_.firewall.mode();
+        if (mode == FirewallMode::none) return;
+        write(layout::ruleset, render_ruleset(profile_.firewall), "the host ruleset, in " + name_of(mode) + " mode");
+        wanted_.all.push_back(
+            {Entry::directory(GuestPath(layout::drop_ins)), {"holds a node's own rules"}, WantedEntry::Kind::exists});
+        own_unit(layout::firewall_unit, embedded::firewall_service, "sysinit.target",
+                 "loads the host ruleset before the network");
+    }
+
+    void add_verifier(const Content& program) {
+        const std::string reason = "verifies the node at each boot";
+        wanted_.all.push_back({{GuestPath(layout::verifier), FileType::file, 0755, 0, 0, program}, {reason}});
+        wanted_.all.push_back({Entry::directory(GuestPath(layout::manifest).parent()),
+                               {"holds the manifest and the ruleset"},
+                               WantedEntry::Kind::exists});
+        own_unit(layout::verifier_unit, embedded::verify_service, "multi-user.target", reason);
+        own_unit(layout::overrides_unit, embedded::overrides_service, "",
+                 "applies a node's overrides when they are written");
+        own_unit(layout::overrides_watch, embedded::overrides_path, "sysinit.target",
+                 "applies a node's overrides when they are written");
+        for (const auto& unit : profile_.gate) {
+            write(fmt::format("{}/{}.d/90-imagebake-gate.conf", layout::units, unit.what.str()),
+                  fmt::format("{}[Unit]\nAfter={}\n\n[Service]\nExecStartPre=+{} gate\n", banner, layout::verifier_unit,
+                              layout::verifier),
+                  unit.what.str() + " starts only if the verifier passes");
+        }
+    }
+
+    void add_units() {
+        for (const auto& unit : profile_.mask) {
+            const Why why{fmt::format("masks {}: {}", unit.what.str(), unit.why.reason)};
+            wanted_.all.push_back({Entry::link(GuestPath(layout::units) / unit.what.str(), "/dev/null"), why});
+            for (const auto& link : conditions_.units.at(unit.what).links)
+                wanted_.all.push_back({{link}, why, WantedEntry::Kind::absent});
+            presets_ += "disable " + unit.what.str() + "\n";
+        }
+        for (const auto& unit : profile_.enable) enable(unit.what, unit.why, true);
+        write(layout::presets, std::string(banner) + presets_,
+              "keeps units as baked when the first boot applies presets");
+    }
+
+    void add_files(const std::vector<WantedEntry>& files) {
+        for (auto file : files) {
+            if (!applies(file)) continue;
+            if (!file.owner.empty()) file.entry.uid = id_of(file.owner, conditions_.users, "user", file.why);
+            if (!file.group.empty()) file.entry.gid = id_of(file.group, conditions_.groups, "group", file.why);
+            wanted_.all.push_back(std::move(file));
+        }
+    }
+
+    WantedEntries take() { return std::move(wanted_); }
+
+private:
+    [[nodiscard]] bool applies(const WantedEntry& file) const {
+        if (!file.if_exists) return true;
+        // An entry that removes the very path that it asks about does not talk itself out of it.
+        const bool removes_it = file.kind == WantedEntry::Kind::absent && file.if_exists->is_within(file.entry.path);
+        return (removes_it ? conditions_.existed : conditions_.existing).contains(*file.if_exists);
+    }
+
+    /// A backslash at the end would swallow the next line.
+    static std::string remark(const Why& why) { return replace_all(why.reason, "\\", "/"); }
+
+    void write(std::string_view path, std::string_view text, const std::string& reason) {
+        wanted_.all.push_back({Entry::file(GuestPath(path), std::string(text)), {reason}});
+    }
+
+    void own_unit(std::string_view name, std::string_view text, const std::string& wanted_by,
+                  const std::string& reason) {
+        const auto path = GuestPath(layout::units) / name;
+        write(path.str(), text, reason);
+        if (wanted_by.empty()) return;
+        wanted_.all.push_back(
+            {Entry::link(GuestPath(layout::units) / (wanted_by + ".wants") / name, path.str()), {reason}});
+        presets_ += fmt::format("enable {}\n", name);
+    }
+
+    void enable(const UnitName& name, const Why& why, bool is_named) {
+        if (profile_.masks(name.str()) || !conditions_.units.contains(name) || !enabled_.insert(name).second) return;
+        const auto& unit = conditions_.units.at(name);
+        if (!unit.file || (unit.install_links.empty() && unit.also.empty())) {
+            if (!is_named) return;
+            unknown({unit.file ? name.str() + " cannot be enabled: nothing in its [Install] section wants it"
+                               : "the image has no unit " + name.str(),
+                     unit.file ? "enable the socket, timer or instance that starts it"
+                               : "add the package or file that holds it",
+                     why.where});
+            return;
+        }
+        const auto reason = why.implying(fmt::format("enables {}: {}", name.str(), why.reason));
+        for (const auto& link : unit.install_links)
+            wanted_.all.push_back({Entry::link(link, unit.file->str()), reason, WantedEntry::Kind::exists});
+        const auto instance = name.str().substr(name.str().find('@') + 1);
+        presets_ += name.file_name() == name.str()
+                        ? fmt::format("enable {}\n", unit.file->name())
+                        : fmt::format("enable {} {}\n", name.file_name(), instance.substr(0, instance.rfind('.')));
+        for (const auto& other : unit.also) enable(other, why, false);
+    }
+
+    std::uint32_t id_of(const std::string& name, const std::map<std::string, std::uint32_t>& ids,
+                        const std::string& kind, const Why& why) {
+        if (ids.contains(name)) return ids.at(name);
+        if (const auto number = parse_number(name); number && *number < UINT32_MAX)
+            return static_cast<std::uint32_t>(*number);
+        unknown({fmt::format("the image has no {} '{}'", kind, name),
+                 "give a number, or create it and change the owner in a hook", why.where});
+        return 0;
+    }
+
+    void unknown(const Problem& problem) {
+        if (!contains(wanted_.unknown, problem)) wanted_.unknown.push_back(problem);
+    }
+
+    const Profile& profile_;
+    const Conditions& conditions_;
+    WantedEntries wanted_;
+    std::string presets_;
+    std::set<UnitName> enabled_;
+};
+
+}  // namespace
+
+std::vector<WantedEntry> wanted_files(const Goal& goal, const Conditions& conditions) {
+    EntryList list(goal.profile, conditions);
+    list.add_files(goal.payload.files);
+    return list.take().all;
+}
+
+WantedEntries wanted_entries(const Goal& goal, const Conditions& conditions) {
+    EntryList list(goal.profile, conditions);
+    list.add_settings();
+    list.add_firewall();
+    list.add_verifier(goal.verifier);
+    list.add_units();
+    list.add_files(goal.payload.files);
+    return list.take();
+}
+
+}  // namespace imagebake

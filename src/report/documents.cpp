@@ -1,0 +1,148 @@
+#include "report/documents.h"
+
+#include <cmath>
+
+#include "profile/document.h"
+#include "report/diff.h"
+#include "report/text.h"
+
+namespace imagebake {
+namespace {
+
+Json problems_json(const std::vector<Problem>& problems) {
+    auto list = Json::array();
+    for (const auto& problem : problems)
+        list.push_back({{"message", problem.message}, {"hint", problem.hint}, {"where", problem.where}});
+    return list;
+}
+
+Json packages_json(const Transaction& packages) {
+    auto list = Json::array();
+    for (const auto& install : packages) {
+        list.push_back({{"name", install.package.name},
+                        {"version", install.package.version},
+                        {"architecture", install.package.arch},
+                        {"replaces", install.replaces ? Json(install.replaces->str()) : Json()},
+                        {"source", install.source},
+                        {"download_size", install.download_size},
+                        {"installed_size", install.installed_size},
+                        {"reason", install.reason}});
+    }
+    return list;
+}
+
+Json change_json(const BakedChange& change) {
+    return {{"path", change.change.path.str()},
+            {"change", name_of(change.change.kind)},
+            {"type", name_of(change.change.type)},
+            {"by", changed_by(change)},
+            {"reason", change.reason}};
+}
+
+Json system_json(const Survey& survey) {
+    auto kernels = Json::array();
+    for (const auto& kernel : survey.kernels)
+        kernels.push_back({{"release", kernel.release.str()}, {"default", kernel.is_default}});
+    return {{"id", value_of(survey.os_release, "ID")},
+            {"version", value_of(survey.os_release, "VERSION_ID")},
+            {"name", survey.pretty_name()},
+            {"architecture", name_of(survey.arch)},
+            {"kernels", kernels}};
+}
+
+Json disk_json(const DiskRecord& disk) {
+    return {
+        {"path", disk.path.string()}, {"format", name_of(disk.format)}, {"size", disk.size}, {"sha256", disk.sha256}};
+}
+
+const char* verdict_of(const Findings& findings) { return failed_checks(findings).empty() ? "pass" : "fail"; }
+
+}  // namespace
+
+Json plan_document(const Result& result) {
+    const auto& plan = result.plan;
+    Json document{{"schema", schema_version},
+                  {"changed", !plan.empty()},
+                  {"system", system_json(result.survey)},
+                  {"profile_name", result.goal.profile.name},
+                  {"growth", plan.growth.value_or(0)},
+                  {"packages", packages_json(plan.packages)},
+                  {"changes", Json::array()},
+                  {"hooks", texts(plan.hooks, std::mem_fn(&Hook::public_name))},
+                  {"space", Json::array()},
+                  {"warnings", problems_json(plan.warnings)}};
+    for (const auto& edit : plan.edits) {
+        document["changes"].push_back(change_json({.change = edit.change(), .reason = edit.reason}));
+        document["changes"].back()["diff"] = unified_diff(edit, *result.scratch);
+    }
+    for (const auto& [path, label] : plan.labels)
+        document["changes"].push_back(
+            {{"path", path.str()}, {"change", "changed"}, {"by", "labels"}, {"reason", "gets the label " + label}});
+    for (const auto& need : plan.space) {
+        document["space"].push_back({{"mount_point", need.filesystem.mount_point.str()},
+                                     {"needed", need.bytes},
+                                     {"free", need.filesystem.free_bytes}});
+    }
+    return document;
+}
+
+Json bake_document(const Result& result) {
+    const auto boot_test = result.boot ? findings_json(boot_findings(*result.boot)) : Json();
+    if (result.failure) {
+        auto document = error_document(*result.failure);
+        document["checks"] = findings_json(result.checks);
+        document["boot_test"] = boot_test;
+        return document;
+    }
+    const auto& plan = result.plan;
+    Json report{{"schema", schema_version},
+                {"imagebake", IMAGEBAKE_VERSION},
+                {"changed", !plan.empty()},
+                {"input", disk_json(result.input)},
+                {"output", disk_json(result.output)},
+                {"architecture", name_of(result.survey.arch)},
+                {"boot_mode", result.boot_modes.str()},
+                {"system", system_json(result.survey)},
+                {"profile_name", result.goal.profile.name},
+                {"profile", profile_document(result.goal.profile, Audience::everyone)},
+                {"growth", plan.growth.value_or(0)},
+                {"packages", packages_json(plan.packages)},
+                {"hooks", texts(plan.hooks, std::mem_fn(&Hook::public_name))},
+                {"changes", Json::array()},
+                {"checks", findings_json(result.checks)},
+                {"boot_test", boot_test},
+                {"warnings", problems_json(plan.warnings)},
+                {"timings", Json::array()}};
+    for (const auto& change : result.changes) report["changes"].push_back(change_json(change));
+    for (const auto& timing : result.timings)
+        report["timings"].push_back({{"step", timing.step}, {"seconds", std::round(timing.seconds * 1000) / 1000}});
+    return report;
+}
+
+Json check_document(const Result& result) {
+    return {{"schema", schema_version},
+            {"result", verdict_of(result.checks)},
+            {"baked", result.survey.manifest.has_value()},
+            {"system", system_json(result.survey)},
+            {"profile_name", result.goal.profile.name},
+            {"failed", failed_checks(result.checks)},
+            {"checks", findings_json(result.checks)}};
+}
+
+Json boot_document(const BootResult& boot) {
+    const auto findings = boot_findings(boot);
+    return {
+        {"schema", schema_version},         {"result", verdict_of(findings)}, {"firmware", boot.uefi ? "uefi" : "bios"},
+        {"disk_bus", name_of(boot.bus)},    {"rebooted", boot.rebooted},      {"failed", failed_checks(findings)},
+        {"checks", findings_json(findings)}};
+}
+
+Json doctor_document(const Findings& findings) {
+    return {{"schema", schema_version}, {"result", verdict_of(findings)}, {"checks", findings_json(findings)}};
+}
+
+Json error_document(const Error& error) {
+    return {{"schema", schema_version}, {"exit_status", error.status()}, {"errors", problems_json(error.problems())}};
+}
+
+}  // namespace imagebake

@@ -1,0 +1,148 @@
+#include "report/text.h"
+
+#include <fmt/core.h>
+
+#include "report/diff.h"
+#include "report/table.h"
+
+namespace imagebake {
+namespace {
+
+const char* mark_of(Change::Kind kind) {
+    switch (kind) {
+        case Change::Kind::added: return "+";
+        case Change::Kind::removed: return "-";
+        case Change::Kind::changed: break;
+    }
+    return "~";
+}
+
+std::string nothing_to_change(const Result& result) {
+    return "Nothing to change: the image already meets profile " + result.goal.profile.name + ".";
+}
+
+std::string packages_text(const Transaction& packages) {
+    std::vector<Strings> rows;
+    for (const auto& install : packages) {
+        rows.push_back({(install.replaces ? "~ " : "+ ") + install.package.str(), human_size(install.installed_size),
+                        install.reason + (install.replaces ? "; replaces " + install.replaces->str() : "")});
+    }
+    return table(rows, "  ");
+}
+
+std::string install_text(const Plan& plan) {
+    std::uint64_t download = 0;
+    for (const auto& install : plan.packages) download += install.download_size;
+    auto text = fmt::format("Install {} ({} to fetch):\n{}", count_of(plan.packages.size(), "package"),
+                            human_size(download), packages_text(plan.packages));
+    for (const auto& problem : plan.unknown) text += "  ? " + problem.message + " yet, so these must bring it\n";
+    return text + "  What they change is known only afterwards; the files below are then planned again.\n";
+}
+
+std::string describe_entry(const Entry& entry) {
+    if (entry.type == FileType::link) return "link to " + entry.target;
+    return fmt::format("{} {:04o} {}:{}{}", name_of(entry.type), entry.mode, entry.uid, entry.gid,
+                       entry.type == FileType::file ? ", " + human_size(entry.content.size()) : "");
+}
+
+std::string edit_text(const Edit& edit, const Scratch& scratch) {
+    const auto was = edit.before && edit.after ? "; was " + describe_entry(*edit.before) : "";
+    auto text = fmt::format("{} {} ({}{})\n    {}\n", mark_of(edit.change().kind), edit.subject().path.str(),
+                            describe_entry(edit.subject()), was, edit.reason);
+    for (const auto& line : lines(unified_diff(edit, scratch))) text += "      " + line + "\n";
+    return text;
+}
+
+/// One row for all edits that have the same reason, and one for all that a program changed.
+std::vector<Strings> change_rows(const std::vector<BakedChange>& all) {
+    Strings reasons;
+    std::map<std::string, std::vector<Change>> by_reason;
+    std::map<std::string, std::size_t> by_program;
+    for (const auto& baked : all) {
+        if (baked.by != BakedChange::By::plan) {
+            ++by_program[changed_by(baked)];
+            continue;
+        }
+        if (!by_reason.contains(baked.reason)) reasons.push_back(baked.reason);
+        by_reason[baked.reason].push_back(baked.change);
+    }
+    std::vector<Strings> rows;
+    for (const auto& reason : reasons) {
+        const auto& changes = by_reason[reason];
+        const auto file = std::find_if(changes.begin(), changes.end(),
+                                       [](const Change& change) { return change.type == FileType::file; });
+        const auto& shown = file == changes.end() ? changes.back() : *file;
+        const auto more = changes.size() > 1 ? fmt::format(" (+{})", changes.size() - 1) : "";
+        rows.push_back({fmt::format("{} {}{}", mark_of(shown.kind), shown.path.str(), more), reason});
+    }
+    for (const auto& [by, count] : by_program) rows.push_back({"~ " + count_of(count, "path"), "changed by " + by});
+    return rows;
+}
+
+}  // namespace
+
+std::string changed_by(const BakedChange& change) {
+    switch (change.by) {
+        case BakedChange::By::packages: return "packages";
+        case BakedChange::By::hook: return "hook " + change.hook;
+        case BakedChange::By::labels: return "labels";
+        case BakedChange::By::plan: break;
+    }
+    return "plan";
+}
+
+std::string plan_text(const Result& result) {
+    const auto& plan = result.plan;
+    if (plan.empty()) return nothing_to_change(result) + "\n";
+    std::string text;
+    if (plan.growth) text += "Grow the disk and its root filesystem by " + human_size(*plan.growth) + ".\n\n";
+    if (!plan.packages.empty()) text += install_text(plan) + "\n";
+    for (const auto& edit : plan.edits) text += edit_text(edit, *result.scratch);
+    for (const auto& [path, label] : plan.labels)
+        text += fmt::format("~ {}\n    gets the label {}\n", path.str(), label);
+    for (const auto& hook : plan.hooks) text += fmt::format("! run hook {}\n    {}\n", hook.name, hook.reason);
+    if (!text.ends_with("\n\n")) text += "\n";
+    for (const auto& need : plan.space) {
+        text += fmt::format("Space on {}: {} needed, {} free\n", need.filesystem.mount_point.str(),
+                            human_size(need.bytes), human_size(need.filesystem.free_bytes));
+    }
+    return text;
+}
+
+std::string bake_text(const Result& result) {
+    const auto& profile = result.goal.profile;
+    const auto output = result.output.path.string();
+    const auto* const booted = result.boot ? "It boots to imagebake-verify: PASS.\n" : "";
+    if (result.plan.empty())
+        return fmt::format("{} {} {}.\n{}", nothing_to_change(result), result.wrote_output ? "Wrote" : "Kept", output,
+                           booted);
+
+    auto rows = change_rows(result.changes);
+    if (result.plan.growth) rows.insert(rows.begin(), {"~ the disk", "grown by " + human_size(*result.plan.growth)});
+    return fmt::format("Baked {} with profile {}, firewall {}:\n{}{}{}", output, profile.name,
+                       name_of(profile.firewall.mode()), packages_text(result.plan.packages), table(rows, "  "),
+                       booted);
+}
+
+std::string check_text(const Result& result) {
+    const auto failed = failed_checks(result.checks);
+    return findings_text(result.checks) +
+           fmt::format("{}: this {} image {} profile {}\n", failed.empty() ? "PASS" : "FAIL",
+                       result.survey.manifest ? "baked" : "unbaked",
+                       failed.empty() ? "meets" : "fails " + count_of(failed.size(), "check") + " of",
+                       result.goal.profile.name);
+}
+
+std::string boot_text(const BootResult& boot) {
+    const auto findings = boot_findings(boot);
+    const auto failed = failed_checks(findings);
+    return findings_text(findings) + "imagebake-verify: " + (failed.empty() ? "PASS" : "FAIL " + join(failed, " ")) +
+           "\n";
+}
+
+std::string doctor_text(const Findings& findings) {
+    return findings_text(findings) +
+           (failed_checks(findings).empty() ? "This host can bake.\n" : "This host cannot bake yet.\n");
+}
+
+}  // namespace imagebake
