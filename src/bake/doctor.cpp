@@ -45,11 +45,14 @@ Finding examine_kernel() {
             newest = entry.path();
     }
     if (newest.empty() || !fs::exists(newest)) {
-        return {Outcome::fail, "there is no kernel for the appliance",
-                install("linux-image-cloud-" + debian_name_of(host_arch)) + " (Ubuntu: linux-image-virtual)"};
+        return {.outcome = Outcome::fail,
+                .detail = "there is no kernel for the appliance",
+                .remedy = install("linux-image-cloud-" + debian_name_of(host_arch)) + " (Ubuntu: linux-image-virtual)"};
     }
     if (access(newest.c_str(), R_OK) != 0)
-        return {Outcome::fail, "this user may not read " + newest, "sudo chmod 644 " + newest};
+        return {.outcome = Outcome::fail,
+                .detail = "this user may not read " + newest,
+                .remedy = "sudo chmod 644 " + newest};
     return {Outcome::pass, "the appliance runs " + newest};
 }
 
@@ -58,11 +61,14 @@ Finding examine_space() {
     const auto directory = temporary_directory();
     const auto free = fs::space(directory, error).available;
     if (error || access(directory.c_str(), W_OK) != 0)
-        return {Outcome::fail, directory.string() + " is not writable", "export TMPDIR=/a/writable/directory"};
+        return {.outcome = Outcome::fail,
+                .detail = directory.string() + " is not writable",
+                .remedy = "export TMPDIR=/a/writable/directory"};
     const auto detail = fmt::format("{} free in {}", human_size(free), directory.string());
     if (free >= 5 * gib) return {Outcome::pass, detail};
-    return {free < gib ? Outcome::fail : Outcome::warn, detail + "; a bake can take several GiB",
-            "export TMPDIR=/a/larger/filesystem"};
+    return {.outcome = free < gib ? Outcome::fail : Outcome::warn,
+            .detail = detail + "; a bake can take several GiB",
+            .remedy = "export TMPDIR=/a/larger/filesystem"};
 }
 
 Finding examine_foreign() {
@@ -94,7 +100,8 @@ Finding examine_boot_test() {
 
 Finding examine_cpu(bool kvm) {
     if (host_arch != Arch::x86_64) return {Outcome::not_applicable, "this is no x86_64 host"};
-    if (const auto obstacle = obstacle_to_v3(kvm)) return {Outcome::warn, obstacle->message, obstacle->hint};
+    if (const auto obstacle = obstacle_to_v3(kvm))
+        return {.outcome = Outcome::warn, .detail = obstacle->message, .remedy = obstacle->hint};
     return {Outcome::pass, "EL10's programs can run"};
 }
 
@@ -106,22 +113,36 @@ Findings examine_appliance(Accelerator accelerator) {
     write_file(disk, std::string(mib, '\0'));
     Appliance appliance(make_overlay(disk, DiskFormat::raw, mib, scratch), scratch, accelerator);
     const auto abilities = words(appliance.helper({"list_abilities"}));
-    Findings findings{{Outcome::pass, "it starts, with kernel " + abilities.at(0), "", "appliance"},
-                      {Outcome::pass, "it works", "", "kvm"},
-                      {Outcome::pass, "XFS can be mounted and grown", "", "xfs"},
-                      examine_cpu(appliance.uses_kvm())};
+    Findings findings{
+        {.outcome = Outcome::pass,
+         .detail = "it starts, with kernel " + abilities.at(0),
+         .remedy = "",
+         .check = "appliance"},
+        {.outcome = Outcome::pass, .detail = "it works", .remedy = "", .check = "kvm"},
+        {.outcome = Outcome::pass, .detail = "XFS can be mounted and grown", .remedy = "", .check = "xfs"},
+        examine_cpu(appliance.uses_kvm())};
     if (accelerator == Accelerator::tcg) {
-        findings[1] = {Outcome::not_applicable, "it was not tried, since emulation was asked for", "", "kvm"};
+        findings[1] = {.outcome = Outcome::not_applicable,
+                       .detail = "it was not tried, since emulation was asked for",
+                       .remedy = "",
+                       .check = "kvm"};
     } else if (!appliance.uses_kvm()) {
         const auto obstacle = obstacle_to_kvm().value_or(Problem{});
-        findings[1] = {Outcome::warn, "guests are emulated, which is slower, because " + obstacle.message,
-                       obstacle.hint, "kvm"};
+        findings[1] = {.outcome = Outcome::warn,
+                       .detail = "guests are emulated, which is slower, because " + obstacle.message,
+                       .remedy = obstacle.hint,
+                       .check = "kvm"};
     }
     if (!contains(abilities, "xfs_growfs"))
-        findings[2] = {Outcome::warn, "XFS cannot be grown", install("libguestfs-xfs"), "xfs"};
+        findings[2] = {.outcome = Outcome::warn,
+                       .detail = "XFS cannot be grown",
+                       .remedy = install("libguestfs-xfs"),
+                       .check = "xfs"};
     if (!contains(abilities, "xfs"))
-        findings[2] = {Outcome::fail, "the appliance's kernel has no XFS, which EL images use",
-                       install("linux-image-" + debian_name_of(host_arch)), "xfs"};
+        findings[2] = {.outcome = Outcome::fail,
+                       .detail = "the appliance's kernel has no XFS, which EL images use",
+                       .remedy = install("linux-image-" + debian_name_of(host_arch)),
+                       .check = "xfs"};
     findings[3].check = "cpu";
     return findings;
 }

@@ -7,18 +7,19 @@
 namespace imagebake {
 
 void run_hook(Guest& guest, const Hook& hook, const Survey& survey, const std::string& profile_name) {
-    Command command{{fmt::format("{}/hook", Command::input_directory)},
-                    {{"IMAGEBAKE_DISTRO", value_of(survey.os_release, "ID")},
-                     {"IMAGEBAKE_DISTRO_VERSION", value_of(survey.os_release, "VERSION_ID")},
-                     {"IMAGEBAKE_ARCH", name_of(survey.arch)},
-                     {"IMAGEBAKE_KERNELS",
-                      join(texts(survey.kernels, [](const Kernel& kernel) { return kernel.release.str(); }), " ")},
-                     {"IMAGEBAKE_PROFILE", profile_name},
-                     {"DEBIAN_FRONTEND", "noninteractive"},
-                     {"SYSTEMD_OFFLINE", "1"}},
-                    {{"hook", hook.script}},
-                    hook.timeout,
-                    [](const std::string& line) { log::info("| " + line); }};
+    Command command{
+        .arguments = {fmt::format("{}/hook", Command::input_directory)},
+        .environment = {{"IMAGEBAKE_DISTRO", value_of(survey.os_release, "ID")},
+                        {"IMAGEBAKE_DISTRO_VERSION", value_of(survey.os_release, "VERSION_ID")},
+                        {"IMAGEBAKE_ARCH", name_of(survey.arch)},
+                        {"IMAGEBAKE_KERNELS",
+                         join(texts(survey.kernels, [](const Kernel& kernel) { return kernel.release.str(); }), " ")},
+                        {"IMAGEBAKE_PROFILE", profile_name},
+                        {"DEBIAN_FRONTEND", "noninteractive"},
+                        {"SYSTEMD_OFFLINE", "1"}},
+        .inputs = {{"hook", hook.script}},
+        .limit = hook.timeout,
+        .on_line = [](const std::string& line) { log::info("| " + line); }};
     for (const auto& kernel : survey.kernels) {
         if (kernel.is_default) command.environment["IMAGEBAKE_DEFAULT_KERNEL"] = kernel.release.str();
     }

@@ -36,7 +36,8 @@ public:
 
 private:
     [[nodiscard]] Error refusal(const std::string& what, const std::string& hint) const {
-        return {ExitStatus::bad_input, {{from_.filename().string() + ": " + what, hint, spec_.why.where}}};
+        return {ExitStatus::bad_input,
+                {{.message = from_.filename().string() + ": " + what, .hint = hint, .where = spec_.why.where}}};
     }
 
     void add_top_directory() { add_directory(spec_.path, spec_.mode.value_or(0755), spec_.mode.has_value()); }
@@ -55,7 +56,7 @@ private:
     void add_directory(const GuestPath& path, std::uint32_t mode, bool mode_given) {
         const bool exact = mode_given || !spec_.owner.empty() || !spec_.group.empty();
         if (!path.is_root())
-            add({path, FileType::directory, mode},
+            add({.path = path, .type = FileType::directory, .mode = mode},
                 exact && path == spec_.path ? WantedEntry::Kind::exactly : WantedEntry::Kind::exists);
     }
 
@@ -64,7 +65,12 @@ private:
         if (!fs::is_regular_file(from) || fs::file_size(from) > largest_member)
             throw refusal(from.string() + " is no regular file of up to 2 GiB", "");
         const bool runs = (fs::status(from).permissions() & fs::perms::owner_exec) != fs::perms::none;
-        return {to, FileType::file, mode.value_or(runs ? 0755 : 0644), 0, 0, Content::of_file(from)};
+        return {.path = to,
+                .type = FileType::file,
+                .mode = mode.value_or(runs ? 0755 : 0644),
+                .uid = 0,
+                .gid = 0,
+                .content = Content::of_file(from)};
     }
 
     void add_copy(const fs::path& source) {
@@ -108,7 +114,12 @@ private:
                 if (original == contents.end())
                     throw refusal(fmt::format("'{}' is a hard link to something that it does not hold", member->name),
                                   "");
-                add({path, FileType::file, member->info.mode, 0, 0, original->second});
+                add({.path = path,
+                     .type = FileType::file,
+                     .mode = member->info.mode,
+                     .uid = 0,
+                     .gid = 0,
+                     .content = original->second});
             } else if (member->info.type == FileType::directory) {
                 add_directory(path, member->info.mode, false);
             } else if (member->info.type == FileType::other || path == spec_.path) {
@@ -129,7 +140,12 @@ private:
                 Hasher hasher;
                 spool.stream(end, size, [&](std::string_view piece) { hasher.add(piece); });
                 contents[path] = Content(spool_path, end, size, hasher.hex());
-                add({path, FileType::file, member->info.mode, 0, 0, contents[path]});
+                add({.path = path,
+                     .type = FileType::file,
+                     .mode = member->info.mode,
+                     .uid = 0,
+                     .gid = 0,
+                     .content = contents[path]});
                 end += size;
             }
         }
@@ -146,9 +162,12 @@ Hook read_hook(const HookSpec& spec) {
     const bool is_program = text.starts_with("\177ELF");
     if (!is_program && split(text.substr(0, 256), '\n').front().ends_with('\r')) text = replace_all(text, "\r\n", "\n");
     if (!is_program && !text.starts_with("#!")) text = "#!/bin/sh -e\n" + text;
-    return {spec.name(),   spec.script() == nullptr ? "run" : spec.name(),
-            Content(text), spec.environment,
-            spec.timeout,  spec.why.reason};
+    return {.name = spec.name(),
+            .public_name = spec.script() == nullptr ? "run" : spec.name(),
+            .script = Content(text),
+            .environment = spec.environment,
+            .timeout = spec.timeout,
+            .reason = spec.why.reason};
 }
 
 }  // namespace

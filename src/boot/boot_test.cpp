@@ -178,8 +178,10 @@ std::string console_tail(std::string_view console) {
 
 Findings boot_findings(const BootResult& result) {
     if (result.findings && !result.findings->empty()) return *result.findings;
-    return {{Outcome::fail, result.trouble + ". The console ends:\n" + console_tail(result.console),
-             "keep all of it with --console-log; allow more time with --timeout", "boot"}};
+    return {{.outcome = Outcome::fail,
+             .detail = result.trouble + ". The console ends:\n" + console_tail(result.console),
+             .remedy = "keep all of it with --console-log; allow more time with --timeout",
+             .check = "boot"}};
 }
 
 }  // namespace imagebake

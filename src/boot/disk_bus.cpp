@@ -14,9 +14,17 @@ struct BusRow {
 };
 // In the order of the enum, which is also that of preference.
 constexpr std::array<BusRow, 3> bus_rows{{
-    {DiskBus::virtio_blk, "virtio-blk", "virtio_blk", "", "virtio-blk-pci"},
-    {DiskBus::virtio_scsi, "virtio-scsi", "virtio_scsi", "virtio-scsi-pci", "scsi-hd"},
-    {DiskBus::nvme, "nvme", "nvme", "", "nvme,serial=imagebake"},
+    {.bus = DiskBus::virtio_blk,
+     .name = "virtio-blk",
+     .driver = "virtio_blk",
+     .controller = "",
+     .disk = "virtio-blk-pci"},
+    {.bus = DiskBus::virtio_scsi,
+     .name = "virtio-scsi",
+     .driver = "virtio_scsi",
+     .controller = "virtio-scsi-pci",
+     .disk = "scsi-hd"},
+    {.bus = DiskBus::nvme, .name = "nvme", .driver = "nvme", .controller = "", .disk = "nvme,serial=imagebake"},
 }};
 
 const BusRow& row_of(DiskBus bus) { return bus_rows.at(static_cast<std::size_t>(bus)); }

@@ -73,10 +73,11 @@ Finding check_nft_sets(const Case& image) {
     const auto ruleset = image.files.read(GuestPath(layout::ruleset));
     if (!ruleset) return {Outcome::not_applicable, "the image has no host ruleset"};
     if (!has(*ruleset, "type ipv4_addr")) return {Outcome::pass, "the host ruleset's sets suit the nft of any pod"};
-    return {Outcome::warn,
-            fmt::format("{} declares sets by 'type': once nft 1.1.2 or later has loaded them, kube-proxy's nft crashes",
-                        layout::ruleset),
-            "bake the image again"};
+    return {.outcome = Outcome::warn,
+            .detail = fmt::format(
+                "{} declares sets by 'type': once nft 1.1.2 or later has loaded them, kube-proxy's nft crashes",
+                layout::ruleset),
+            .remedy = "bake the image again"};
 }
 
 Finding check_foreign_input_drop(const Case& image) {

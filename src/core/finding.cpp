@@ -18,7 +18,7 @@ std::string_view name_of(Outcome outcome) { return outcome_names.at(static_cast<
 
 Finding finding_of(const Strings& faults, std::string fine, std::string remedy, Outcome severity) {
     if (faults.empty()) return {Outcome::pass, std::move(fine)};
-    return {severity, join_some(faults, 40, "\n"), std::move(remedy)};
+    return {.outcome = severity, .detail = join_some(faults, 40, "\n"), .remedy = std::move(remedy)};
 }
 
 Strings failed_checks(const Findings& findings) {

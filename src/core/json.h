@@ -75,4 +75,10 @@ inline std::string why_not_json(std::string_view text, std::size_t start = 0) {
     return {};
 }
 
+/// A string without its quotes, nothing for null, and any other value as it is written.
+[[nodiscard]] inline std::string scalar_text(const Json& value) {
+    if (value.is_null()) return "";
+    return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
 }  // namespace imagebake

@@ -13,8 +13,11 @@ std::optional<FileInfo> LocalReader::info(const GuestPath& path) const {
         if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
         throw system_failure("cannot examine " + path.str());
     }
-    return FileInfo{FileInfo::type_of_mode(status.st_mode), status.st_mode & 07777U, status.st_uid, status.st_gid,
-                    static_cast<std::uint64_t>(status.st_size)};
+    return FileInfo{.type = FileInfo::type_of_mode(status.st_mode),
+                    .mode = status.st_mode & 07777U,
+                    .uid = status.st_uid,
+                    .gid = status.st_gid,
+                    .size = static_cast<std::uint64_t>(status.st_size)};
 }
 
 std::string LocalReader::target(const GuestPath& link) const { return fs::read_symlink(host_path(link)); }

@@ -91,7 +91,8 @@ Process::~Process() {
 bool Process::poll(std::chrono::milliseconds patience) {
     if (pid_ <= 0) return true;
     stop_if_requested();
-    std::array<pollfd, 2> pipes{{{out_.get(), POLLIN, 0}, {err_.get(), POLLIN, 0}}};
+    std::array<pollfd, 2> pipes{
+        {{.fd = out_.get(), .events = POLLIN, .revents = 0}, {.fd = err_.get(), .events = POLLIN, .revents = 0}}};
     ::poll(pipes.data(), pipes.size(), out_ || err_ ? static_cast<int>(patience.count()) : 1);
     if (pipes[0].revents != 0) drain(out_, result_.out);
     if (pipes[1].revents != 0) drain(err_, result_.err);

@@ -108,4 +108,14 @@ std::vector<GuestPath> GuestReader::list_drop_ins(std::string_view name, std::st
     return files;
 }
 
+std::uint32_t type_bits(FileType type) {
+    switch (type) {
+        case FileType::file: return S_IFREG;
+        case FileType::directory: return S_IFDIR;
+        case FileType::link: return S_IFLNK;
+        case FileType::other: break;
+    }
+    return 0;
+}
+
 }  // namespace imagebake

@@ -9,6 +9,8 @@
 namespace imagebake {
 
 enum class FileType { file, directory, link, other };
+/// As stat has it in a mode; 0 for `other`.
+[[nodiscard]] std::uint32_t type_bits(FileType type);
 
 struct FileInfo {
     FileType type = FileType::file;

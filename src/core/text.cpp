@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cstring>
 #include <numeric>
@@ -16,7 +17,7 @@ namespace {
 std::size_t safe_character(std::string_view text) {
     const auto lead = static_cast<unsigned char>(text[0]);
     if (lead < 0x80) return (lead >= 0x20 && lead != 0x7f) || lead == '\n' || lead == '\t' ? 1 : 0;
-    const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    const auto length = static_cast<std::size_t>(std::countl_one(lead));
     if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
     std::uint32_t code = lead & (0xffU >> (length + 1));
     for (std::size_t i = 1; i < length; ++i) {

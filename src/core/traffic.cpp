@@ -23,7 +23,12 @@ constexpr std::array<ProtocolName, 22> protocol_names{{
 }  // namespace
 
 std::string name_of(FirewallMode mode) {
-    return mode == FirewallMode::audit ? "audit" : mode == FirewallMode::enforce ? "enforce" : "none";
+    switch (mode) {
+        case FirewallMode::audit: return "audit";
+        case FirewallMode::enforce: return "enforce";
+        case FirewallMode::none: break;
+    }
+    return "none";
 }
 
 std::optional<FirewallMode> parse_firewall_mode(std::string_view text) {

@@ -36,7 +36,10 @@ DiskLinks qcow2_links(std::string_view head, const std::string& name) {
     const auto version = big_endian(head, 4, 4);
     const auto backing_offset = big_endian(head, 8, 8);
     const auto backing_size = backing_offset == 0 ? 0 : big_endian(head, 16, 4);
-    DiskLinks links{std::string(slice(head, backing_offset, backing_size)), "", "", big_endian(head, 32, 4) != 0};
+    DiskLinks links{.backing = std::string(slice(head, backing_offset, backing_size)),
+                    .backing_format = "",
+                    .data_file = "",
+                    .encrypted = big_endian(head, 32, 4) != 0};
     if (head.size() < 104 || (version != 2 && version != 3) || links.backing.size() != backing_size ||
         contains(links.backing, '\0')) {
         throw bad_input(name + " is a corrupt or truncated qcow2: its header is damaged", fetch_again);

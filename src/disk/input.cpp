@@ -160,7 +160,7 @@ DiskFormat identify_input(const fs::path& path, const InputOptions& options) {
 
 InputDisk open_input(const fs::path& path, const InputOptions& options, const Scratch& scratch) {
     const auto format = identify_input(path, options);
-    InputDisk disk{path, format, fs::canonical(path), format};
+    InputDisk disk{.given = path, .given_format = format, .path = fs::canonical(path), .format = format};
     disk.stamps[path] = stamp_of(path);
     if (const auto packing = traits_of(format).packing; packing != Packing::none) {
         disk.path = unpack(path, format, scratch);

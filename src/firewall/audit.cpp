@@ -68,15 +68,15 @@ public:
         for (const auto& stretch : stretches_of(flow)) {
             Answer worst{Truth::yes};
             for (const auto& peer : peers) {
-                const auto protocol = flow.protocol_in(peer.range                ? peer.range->family()
-                                                       : flow.protocol == icmpv6 ? Family::v6
-                                                                                 : Family::v4);
+                const auto usual_family = flow.protocol == icmpv6 ? Family::v6 : Family::v4;
+                const auto protocol = flow.protocol_in(peer.range ? peer.range->family() : usual_family);
                 const auto answer = protocol ? reaches({.peer = peer, .protocol = *protocol, .port = stretch.first})
                                              : Answer{Truth::yes};
                 if (answer.truth < worst.truth) worst = answer;
             }
             if (worst.truth == Truth::yes) continue;
-            const auto [gap, is_new] = found.try_emplace(worst.truth, Gap{flow, worst.truth == Truth::no, worst.why});
+            const auto [gap, is_new] = found.try_emplace(
+                worst.truth, Gap{.flow = flow, .certain = worst.truth == Truth::no, .detail = worst.why});
             if (is_new) gap->second.flow.ports.clear();
             if (flow.protocol.has_ports()) gap->second.flow.ports.push_back(stretch);
         }

@@ -15,7 +15,7 @@ struct Unreadable : std::runtime_error {
 
 std::string text_at(const Json& object, const char* key) {
     const auto value = object.value(key, Json());
-    return value.is_string() ? value.get<std::string>() : value.is_null() ? "" : value.dump();
+    return scalar_text(value);
 }
 
 Json list_at(const Json& object, const char* key) {
@@ -87,8 +87,10 @@ void read_aws_group(const Json& group, CloudRules& all) {
 
 void read_gce_rule(const Json& item, CloudRules& all) {
     const auto strings = [&](const char* key) { return list_at(item, key).get<Strings>(); };
-    CloudRule rule{text_at(item, "name"), is_inbound(item.value("direction", "INGRESS")), !item.contains("denied"),
-                   item.value("priority", 1000)};
+    CloudRule rule{.name = text_at(item, "name"),
+                   .inbound = is_inbound(item.value("direction", "INGRESS")),
+                   .allows = !item.contains("denied"),
+                   .priority = item.value("priority", 1000)};
     rule.network = split(text_at(item, "network"), '/').back();
     rule.targets = strings("targetTags");
     append(rule.targets, strings("targetServiceAccounts"));

@@ -14,8 +14,11 @@ struct Dialect {
     std::string_view private_ranges;
 };
 constexpr std::array<Dialect, 2> dialects{{
-    {Family::v4, "v4", "ip", "10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16"},
-    {Family::v6, "v6", "ip6", "fc00::/7, fe80::/10"},
+    {.family = Family::v4,
+     .suffix = "v4",
+     .header = "ip",
+     .private_ranges = "10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16"},
+    {.family = Family::v6, .suffix = "v6", .header = "ip6", .private_ranges = "fc00::/7, fe80::/10"},
 }};
 
 std::string comment(const Why& why) {
@@ -47,9 +50,9 @@ std::string flow_rules(const Flow& flow) {
     for (const auto& dialect : dialects) {
         const auto protocol = flow.protocol_in(dialect.family);
         if (!protocol || (flow.from.range() && flow.from.range()->family() != dialect.family)) continue;
-        const auto source = flow.from.range()         ? flow.from.range()->str()
-                            : flow.from.is_anywhere() ? Cidr::everything(dialect.family).str()
-                                                      : fmt::format("@{}_{}", flow.from.network(), dialect.suffix);
+        const auto source = flow.from.network().empty()
+                                ? flow.from.range().value_or(Cidr::everything(dialect.family)).str()
+                                : fmt::format("@{}_{}", flow.from.network(), dialect.suffix);
         const auto from = fmt::format("        {} saddr {}", dialect.header, source);
         const auto ports = "{ " + ports_text(joined(flow.ports)) + " }";
         text += flow.ports.empty() ? fmt::format("{} meta l4proto {} accept\n", from, protocol->number)

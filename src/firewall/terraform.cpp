@@ -33,8 +33,8 @@ struct Ingress {
 std::vector<Ingress> group_flows(const Firewall& firewall) {
     std::map<std::pair<Source, Protocol>, Ingress> groups;
     for (const auto& flow : firewall.allow) {
-        auto& group =
-            groups.try_emplace({flow.from, flow.protocol}, Ingress{flow.from, flow.protocol, {}, {}}).first->second;
+        const Ingress empty{.from = flow.from, .protocol = flow.protocol, .ports = {}, .flows = {}};
+        auto& group = groups.try_emplace({flow.from, flow.protocol}, empty).first->second;
         append(group.ports, flow.ports.empty() ? Ports{{}} : flow.ports);
         group.flows.push_back(&flow);
     }
@@ -162,6 +162,8 @@ private:
                            earlier.size() == 1 ? earlier[0] : "concat(" + join(earlier) + ")");
     }
 
+    static const char* aws_range_key(Family family) { return family == Family::v4 ? "cidr_ipv4" : "cidr_ipv6"; }
+
     [[nodiscard]] std::string group_rule(const std::string& name, const Ingress& ingress, Protocol protocol,
                                          std::optional<PortRange> ports, const Origin& origin) {
         auto& earlier = written_[{origin.family, protocol, ports ? ports->str() : ""}];
@@ -174,13 +176,11 @@ private:
         earlier.push_back(origin.list);
         if (aws) {
             const bool named = protocol == tcp || protocol == udp || protocol == icmp || protocol == icmpv6;
-            append(all, {{"security_group_id", group},
-                         {"description", ingress.description(ports.value_or(PortRange{}))},
-                         {origin.ranges.empty()         ? "referenced_security_group_id"
-                          : origin.family == Family::v4 ? "cidr_ipv4"
-                                                        : "cidr_ipv6",
-                          source},
-                         {"ip_protocol", "\"" + (named ? protocol.str() : std::to_string(protocol.number)) + "\""}});
+            append(all,
+                   {{"security_group_id", group},
+                    {"description", ingress.description(ports.value_or(PortRange{}))},
+                    {origin.ranges.empty() ? "referenced_security_group_id" : aws_range_key(origin.family), source},
+                    {"ip_protocol", "\"" + (named ? protocol.str() : std::to_string(protocol.number)) + "\""}});
             if (protocol == icmp || protocol == icmpv6) append(all, {{"from_port", "-1"}, {"to_port", "-1"}});
         } else {
             append(all, {{"group", group},

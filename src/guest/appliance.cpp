@@ -155,8 +155,11 @@ std::optional<FileInfo> Appliance::lstat(const std::string& path) {
         return std::nullopt;
     }
     const auto mode = static_cast<std::uint32_t>(status->st_mode);
-    return FileInfo{FileInfo::type_of_mode(mode), mode & 07777U, static_cast<std::uint32_t>(status->st_uid),
-                    static_cast<std::uint32_t>(status->st_gid), static_cast<std::uint64_t>(status->st_size)};
+    return FileInfo{.type = FileInfo::type_of_mode(mode),
+                    .mode = mode & 07777U,
+                    .uid = static_cast<std::uint32_t>(status->st_uid),
+                    .gid = static_cast<std::uint32_t>(status->st_gid),
+                    .size = static_cast<std::uint64_t>(status->st_size)};
 }
 
 std::string Appliance::readlink(const GuestPath& path) {

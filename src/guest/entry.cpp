@@ -30,11 +30,22 @@ std::string Content::read_at(std::uint64_t offset, std::uint64_t count) const {
 }
 
 Entry Entry::file(GuestPath path, std::string text, std::uint32_t mode) {
-    return {std::move(path), FileType::file, mode, 0, 0, Content(std::move(text))};
+    return {.path = std::move(path),
+            .type = FileType::file,
+            .mode = mode,
+            .uid = 0,
+            .gid = 0,
+            .content = Content(std::move(text))};
 }
 
 Entry Entry::link(GuestPath path, std::string target) {
-    return {std::move(path), FileType::link, 0777, 0, 0, {}, std::move(target)};
+    return {.path = std::move(path),
+            .type = FileType::link,
+            .mode = 0777,
+            .uid = 0,
+            .gid = 0,
+            .content = {},
+            .target = std::move(target)};
 }
 
 bool Entry::same_as(const Entry& other) const {
@@ -43,14 +54,20 @@ bool Entry::same_as(const Entry& other) const {
 }
 
 std::string name_of(FileType type) {
-    if (type == FileType::other) return "special file";
-    return type == FileType::file ? "file" : type == FileType::directory ? "directory" : "link";
+    switch (type) {
+        case FileType::file: return "file";
+        case FileType::directory: return "directory";
+        case FileType::link: return "link";
+        case FileType::other: break;
+    }
+    return "special file";
 }
 
 std::optional<Entry> read_entry(const GuestReader& guest, const GuestPath& path, std::uint64_t keep) {
     const auto info = guest.lstat(path);
     if (!info) return std::nullopt;
-    Entry entry{guest.resolve_parent(path), info->type, info->mode, info->uid, info->gid};
+    Entry entry{
+        .path = guest.resolve_parent(path), .type = info->type, .mode = info->mode, .uid = info->uid, .gid = info->gid};
     entry.target = guest.link_target(path).value_or("");
     if (info->type == FileType::file && info->size <= keep) {
         entry.content = Content(guest.read(path, keep).value_or(""));

@@ -43,7 +43,9 @@ struct Entry {
     std::string target{};
 
     static Entry file(GuestPath path, std::string text, std::uint32_t mode = 0644);
-    static Entry directory(GuestPath path) { return {std::move(path), FileType::directory, 0755}; }
+    static Entry directory(GuestPath path) {
+        return {.path = std::move(path), .type = FileType::directory, .mode = 0755};
+    }
     static Entry link(GuestPath path, std::string target);
 
     /// Equal in everything but the path.

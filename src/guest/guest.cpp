@@ -14,7 +14,12 @@ const Filesystem& filesystem_of(const std::vector<Filesystem>& filesystems, cons
 }
 
 std::string name_of(Change::Kind kind) {
-    return kind == Change::Kind::added ? "added" : kind == Change::Kind::changed ? "changed" : "removed";
+    switch (kind) {
+        case Change::Kind::added: return "added";
+        case Change::Kind::removed: return "removed";
+        case Change::Kind::changed: break;
+    }
+    return "changed";
 }
 
 bool copy_out(const GuestReader& guest, const GuestPath& from, const fs::path& to, std::uint64_t limit) {

@@ -81,7 +81,7 @@ public:
     /// Why the node would not load its ruleset and drop-ins, or nothing. The verifier's own code decides, with real
     /// nft.
     [[nodiscard]] virtual std::optional<std::string> try_ruleset() = 0;
-    /// Writes everything out and forgets it, so that later reads come from the disk.
+    /// Writes everything out and forgets it, so that later reads come from the disk. Nothing may be written after it.
     virtual void settle() = 0;
 };
 

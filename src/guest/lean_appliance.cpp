@@ -30,7 +30,7 @@ void write_our_parts(const fs::path& directory) {
     ArchiveWriter tar(directory / "zz-init.tar");
     for (const auto& [name, text] :
          {std::pair{"init", embedded::appliance_init}, std::pair{"etc/fstab.lean", mounts}}) {
-        tar.begin({name, {FileType::file, 0755, 0, 0, text.size()}});
+        tar.begin({name, {.type = FileType::file, .mode = 0755, .uid = 0, .gid = 0, .size = text.size()}});
         tar.write(text);
     }
     tar.close();

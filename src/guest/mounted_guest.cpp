@@ -95,9 +95,13 @@ void MountedGuest::put(const std::vector<Entry>& entries) {
         ArchiveWriter tar(path);
         for (std::uint64_t size = 0; entry != entries.end() && size < batch_size; ++entry) {
             size += entry->content.size();
-            tar.begin({"." + entry->path.str(),
-                       {entry->type, entry->mode, entry->uid, entry->gid, entry->content.size()},
-                       entry->target});
+            tar.begin({.name = "." + entry->path.str(),
+                       .info = {.type = entry->type,
+                                .mode = entry->mode,
+                                .uid = entry->uid,
+                                .gid = entry->gid,
+                                .size = entry->content.size()},
+                       .target = entry->target});
             entry->content.stream([&](std::string_view piece) { tar.write(piece); });
         }
         tar.close();

@@ -11,10 +11,8 @@ namespace {
 bool can_be_root(const Volume& volume) { return contains(Strings{"xfs", "ext4", "ext3", "ext2"}, volume.type); }
 
 std::string describe_volume(const Volume& volume) {
-    const auto name = volume.device.starts_with("/dev/sd") && volume.device.size() > 8
-                          ? "partition " + volume.device.substr(8)
-                      : volume.device.starts_with("/dev/sd") ? "the whole disk"
-                                                             : volume.device;
+    auto name = volume.device;
+    if (name.starts_with("/dev/sd")) name = name.size() > 8 ? "partition " + name.substr(8) : "the whole disk";
     return fmt::format("{} ({}{})", name, volume.type, volume.label.empty() ? "" : ", label " + volume.label);
 }
 
@@ -108,7 +106,7 @@ void MountedGuest::mount_root() {
 void MountedGuest::mount_fstab() {
     for (const auto& line : read_fstab(*this)) {
         const auto refuse = [&](const std::string& message, const std::string& hint) {
-            return Error(ExitStatus::bad_input, {{message, hint, line.where}});
+            return Error(ExitStatus::bad_input, {{.message = message, .hint = hint, .where = line.where}});
         };
         const auto has_option = [&](const char* option) { return contains(line.options, option); };
         if (line.mount_point.is_root()) {
@@ -125,7 +123,9 @@ void MountedGuest::mount_fstab() {
         const bool vital = contains(Strings{"/boot", "/etc", "/usr", "/var"}, point.str());
         if ((volume == nullptr || !is(FileType::directory, point)) && !vital) {
             if (!has_option("nofail"))
-                log::warn({line.source + " is not on this disk, and stays unmounted", "", line.where});
+                log::warn({.message = line.source + " is not on this disk, and stays unmounted",
+                           .hint = "",
+                           .where = line.where});
             continue;
         }
         if (volume == nullptr) {

@@ -3,6 +3,18 @@
 namespace imagebake {
 namespace {
 
+FileType type_by_letter(char letter) {
+    switch (letter) {
+        case 'f': return FileType::file;
+        case 'd': return FileType::directory;
+        case 'l': return FileType::link;
+        default: return FileType::other;
+    }
+}
+
+}  // namespace
+namespace {
+
 std::size_t after_fields(std::string_view record, int count) {
     std::size_t at = 0;
     for (int field = 0; field < count; ++field) at = std::min(record.find(' ', at), record.size() - 1) + 1;
@@ -32,12 +44,8 @@ std::string_view Scan::state_of(const Record& record) const {
 }
 
 Change Scan::change(Change::Kind kind, const Record& record) const {
-    const char letter = text_[record.start];
-    const auto type = letter == 'f'   ? FileType::file
-                      : letter == 'd' ? FileType::directory
-                      : letter == 'l' ? FileType::link
-                                      : FileType::other;
-    return {kind, GuestPath(path_of(record)), type};
+    const auto type = type_by_letter(text_[record.start]);
+    return {.kind = kind, .path = GuestPath(path_of(record)), .type = type};
 }
 
 std::vector<Change> Scan::changes_since(const Scan& before) const {

@@ -27,10 +27,11 @@ bool is_meant(const Volume& volume, const std::string& source) {
         std::string_view directory;
         std::string Volume::*field;
     };
-    static constexpr std::array<Tag, 4> tags{{{"UUID=", "/dev/disk/by-uuid/", &Volume::uuid},
-                                              {"PARTUUID=", "/dev/disk/by-partuuid/", &Volume::partition_uuid},
-                                              {"LABEL=", "/dev/disk/by-label/", &Volume::label},
-                                              {"PARTLABEL=", "/dev/disk/by-partlabel/", &Volume::partition_label}}};
+    static constexpr std::array<Tag, 4> tags{
+        {{.name = "UUID=", .directory = "/dev/disk/by-uuid/", .field = &Volume::uuid},
+         {.name = "PARTUUID=", .directory = "/dev/disk/by-partuuid/", .field = &Volume::partition_uuid},
+         {.name = "LABEL=", .directory = "/dev/disk/by-label/", .field = &Volume::label},
+         {.name = "PARTLABEL=", .directory = "/dev/disk/by-partlabel/", .field = &Volume::partition_label}}};
     for (const auto& tag : tags) {
         for (const auto prefix : {tag.name, tag.directory}) {
             if (!source.starts_with(prefix)) continue;

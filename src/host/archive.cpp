@@ -92,10 +92,15 @@ std::optional<ArchiveMember> ArchiveReader::next() {
     const int status = archive_read_next_header(archive_.get(), &entry);
     if (status == ARCHIVE_EOF) return std::nullopt;
     if (status < ARCHIVE_WARN) fail();
-    const FileInfo info{FileInfo::type_of_mode(archive_entry_mode(entry)), archive_entry_perm(entry) & 07777U, 0, 0,
-                        static_cast<std::uint64_t>(archive_entry_size(entry))};
-    return ArchiveMember{text_or_empty(archive_entry_pathname(entry)), info,
-                         text_or_empty(archive_entry_symlink(entry)), text_or_empty(archive_entry_hardlink(entry))};
+    const FileInfo info{.type = FileInfo::type_of_mode(archive_entry_mode(entry)),
+                        .mode = archive_entry_perm(entry) & 07777U,
+                        .uid = 0,
+                        .gid = 0,
+                        .size = static_cast<std::uint64_t>(archive_entry_size(entry))};
+    return ArchiveMember{.name = text_or_empty(archive_entry_pathname(entry)),
+                         .info = info,
+                         .target = text_or_empty(archive_entry_symlink(entry)),
+                         .hard_link = text_or_empty(archive_entry_hardlink(entry))};
 }
 
 std::uint64_t ArchiveReader::read(std::uint64_t limit,
@@ -157,9 +162,7 @@ void ArchiveWriter::begin(const ArchiveMember& member) {
     const ArchiveEntry entry(archive_entry_new(), archive_entry_free);
     const auto type = member.info.type;
     archive_entry_set_pathname(entry.get(), member.name.c_str());
-    archive_entry_set_filetype(entry.get(), type == FileType::directory ? AE_IFDIR
-                                            : type == FileType::link    ? AE_IFLNK
-                                                                        : AE_IFREG);
+    archive_entry_set_filetype(entry.get(), type == FileType::other ? AE_IFREG : type_bits(type));
     archive_entry_set_perm(entry.get(), member.info.mode);
     archive_entry_set_uid(entry.get(), member.info.uid);
     archive_entry_set_gid(entry.get(), member.info.gid);

@@ -46,7 +46,8 @@ std::string from_base64(std::string_view text) {
     const std::vector<unsigned char> input(text.begin(), text.end());
     std::vector<unsigned char> output(text.size() + 3);
     const int size = EVP_DecodeBlock(output.data(), input.data(), static_cast<int>(input.size()));
-    const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
+    int padding = text.ends_with('=') ? 1 : 0;
+    if (text.ends_with("==")) padding = 2;
     return {output.begin(), output.begin() + std::max(size - padding, 0)};
 }
 

@@ -141,9 +141,10 @@ void Http::trust(const std::string& url) {
 }
 
 Http::Reply Http::request(const Url& url, const fs::path& to, std::uint64_t limit) const {
-    if (url.scheme != "http" && url.scheme != "https") return {0, "", "only http and https are fetched"};
-    if (url.is_link_local()) return {0, "", "link-local addresses are refused"};
-    Transfer transfer{HostFile(to, O_WRONLY | O_CREAT | O_TRUNC), limit, received_};
+    if (url.scheme != "http" && url.scheme != "https")
+        return {.status = 0, .redirect = "", .failure = "only http and https are fetched"};
+    if (url.is_link_local()) return {.status = 0, .redirect = "", .failure = "link-local addresses are refused"};
+    Transfer transfer{.file = HostFile(to, O_WRONLY | O_CREAT | O_TRUNC), .room = limit, .received = received_};
     const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
     auto* curl = handle.get();
     curl_easy_setopt(curl, CURLOPT_URL, url.target.c_str());
@@ -211,7 +212,7 @@ Http::Reply Http::follow(Url url, const fs::path& to, std::uint64_t limit, Trans
         next->credentials = next->origin == url.origin ? url.credentials : "";
         url = *next;
     }
-    return {0, "", "its redirects lead nowhere"};
+    return {.status = 0, .redirect = "", .failure = "its redirects lead nowhere"};
 }
 
 void Http::get(const std::string& url, const fs::path& to, std::uint64_t limit, Transport transport) const {

@@ -75,9 +75,11 @@ void write(spdlog::level::level_enum level, std::string_view text) {
 
 void set_level(Level level) {
     using spdlog::level::level_enum;
-    console().logger->set_level(level == Level::quiet     ? level_enum::warn
-                                : level == Level::verbose ? level_enum::debug
-                                                          : level_enum::info);
+    switch (level) {
+        case Level::quiet: console().logger->set_level(level_enum::warn); break;
+        case Level::normal: console().logger->set_level(level_enum::info); break;
+        case Level::verbose: console().logger->set_level(level_enum::debug); break;
+    }
     const char* terminal = getenv("TERM");
     if (level != Level::quiet && isatty(STDERR_FILENO) == 1 && terminal != nullptr &&
         std::string_view(terminal) != "dumb") {

@@ -38,7 +38,10 @@ std::string release_at(const GuestReader& guest, const std::string& path) {
 std::vector<BootEntry> bls_entries(const GuestReader& guest) {
     std::vector<BootEntry> entries;
     for (const auto& file : guest.list("/boot/loader/entries"_guest, ".conf")) {
-        BootEntry entry{"", {file.name().substr(0, file.name().size() - 5)}, "", file.str()};
+        BootEntry entry{.release = "",
+                        .names = {file.name().substr(0, file.name().size() - 5)},
+                        .command_line = "",
+                        .where = file.str()};
         for (const auto& line : config_lines(guest, file)) {
             const auto fields = words(line.text);
             const auto value = trim(line.text.substr(fields[0].size()));

@@ -41,7 +41,10 @@ const ModulePolicy::Block* block_of(const ModulePolicy& policy, const ModuleName
 }
 
 ModuleProof blocked_by(const ModulePolicy::Block& block, const std::vector<ModuleName>& modules) {
-    return {ModuleProof::State::blocked, modules, "is blocked by '" + block.text + "'", block.where};
+    return {.state = ModuleProof::State::blocked,
+            .modules = modules,
+            .detail = "is blocked by '" + block.text + "'",
+            .where = block.where};
 }
 
 }  // namespace
@@ -111,20 +114,24 @@ ModuleProof prove_module(const GuestReader& guest, const KernelRelease& release,
     const auto built_in = [&](const ModuleName& module) { return index.built_in.contains(module); };
     if (!modules.empty() && std::all_of(modules.begin(), modules.end(), built_in)) return {State::built_in, modules};
     if (const auto* block = block_of(policy, name, false)) return blocked_by(*block, modules);
-    if (modules.empty()) return {State::missing, modules, "is not on disk"};
+    if (modules.empty()) return {.state = State::missing, .modules = modules, .detail = "is not on disk"};
 
     for (const auto& module : modules) {
         if (built_in(module)) continue;
         const auto found = index.files.find(module);
         if (found == index.files.end())
-            return {State::missing, modules, "stands for " + module.str() + ", which is not on disk"};
+            return {.state = State::missing,
+                    .modules = modules,
+                    .detail = "stands for " + module.str() + ", which is not on disk"};
         for (const auto& path : found->second) {
             const auto part = ModuleName::of_file(path);
             if (const auto* block = block_of(policy, part, part != module)) return blocked_by(*block, modules);
             const auto file = path.starts_with('/') ? GuestPath(path) : release.module_directory() / path;
             const auto info = guest.stat(file);
             if (!info || info->type != FileType::file || info->size == 0) {
-                return {State::missing, modules, fmt::format("needs {}, which is missing or empty", file.str())};
+                return {.state = State::missing,
+                        .modules = modules,
+                        .detail = fmt::format("needs {}, which is missing or empty", file.str())};
             }
         }
     }

@@ -67,8 +67,9 @@ std::vector<Id> members(const Repo* repo) {
 Package package_of(Pool* pool, Id id) {
     const auto* solvable = pool_id2solvable(pool, id);
     const std::string version = pool_id2str(pool, solvable->evr);
-    return {pool_id2str(pool, solvable->name), version.starts_with("0:") ? version.substr(2) : version,
-            pool_id2str(pool, solvable->arch)};
+    return {.name = pool_id2str(pool, solvable->name),
+            .version = version.starts_with("0:") ? version.substr(2) : version,
+            .arch = pool_id2str(pool, solvable->arch)};
 }
 
 std::vector<Id> relations(Pool* pool, Id id, Id kind, Id marker = 0) {

@@ -21,7 +21,9 @@ Lock Lock::parse(std::string_view text, const std::string& name) {
                 throw damaged("package " + std::to_string(lock.pins.size() + 1) + " has no '" + key + "'");
             return item[key].get<std::string>();
         };
-        Pin pin{{field("name"), field("version"), field("architecture")}, field("source"), lower(field("sha256"))};
+        Pin pin{.package = {.name = field("name"), .version = field("version"), .arch = field("architecture")},
+                .source = field("source"),
+                .sha256 = lower(field("sha256"))};
         if (pin.sha256.size() != 64 || !is_word(pin.sha256, ""))
             throw damaged("the sha256 of " + pin.package.name + " is not 64 hex digits");
         lock.pins.push_back(pin);

@@ -26,17 +26,17 @@ std::optional<PgpPacket> first_packet(std::string_view data) {
         return value;
     };
     if ((byte(0) & 0x80U) == 0) return std::nullopt;
-    PgpPacket packet{byte(0) & 0x3fU, 2, byte(1)};
+    PgpPacket packet{.tag = byte(0) & 0x3fU, .header = 2, .size = byte(1)};
     if ((byte(0) & 0x40U) == 0) {
         const std::size_t width = 1U << (byte(0) & 3U);
         if (width == 8) return std::nullopt;
-        packet = {packet.tag >> 2U, 1 + width, number(1, width)};
+        packet = {.tag = packet.tag >> 2U, .header = 1 + width, .size = number(1, width)};
     } else if (byte(1) == 255) {
-        packet = {packet.tag, 6, number(2, 4)};
+        packet = {.tag = packet.tag, .header = 6, .size = number(2, 4)};
     } else if (byte(1) >= 224) {
         return std::nullopt;
     } else if (byte(1) >= 192) {
-        packet = {packet.tag, 3, number(1, 2) - (192U << 8U) + 192};
+        packet = {.tag = packet.tag, .header = 3, .size = number(1, 2) - (192U << 8U) + 192};
     }
     packet.size += packet.header;
     return packet.size <= data.size() ? std::optional(packet) : std::nullopt;
@@ -97,11 +97,12 @@ std::string verify_signed(const Scratch& scratch, const Strings& keys, const std
     if (says("GOODSIG ") && says("VALIDSIG ") && !says("BADSIG ") && !says("ERROR ") && one_text) {
         return read_file(home / "data").value_or("");
     }
-    throw unmet(says("BADSIG ") ? "its signature is bad: the file was changed after it was signed"
-                : says("NO_PUBKEY ")
-                    ? "it is signed by key " + words(result.out.substr(result.out.find("NO_PUBKEY "))).at(1) +
-                          ", which neither the image nor the profile trusts"
-                    : "it has no good signature: " + last_lines(result.err, 1));
+    if (says("BADSIG ")) throw unmet("its signature is bad: the file was changed after it was signed");
+    if (says("NO_PUBKEY ")) {
+        throw unmet("it is signed by key " + words(result.out.substr(result.out.find("NO_PUBKEY "))).at(1) +
+                    ", which neither the image nor the profile trusts");
+    }
+    throw unmet("it has no good signature: " + last_lines(result.err, 1));
 }
 
 }  // namespace imagebake

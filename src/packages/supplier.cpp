@@ -34,8 +34,9 @@ void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work
 RepositorySpec spec_of_flag(const std::string& flag) {
     const bool is_url = has(flag, "://") || flag.starts_with("file:");
     const auto parts = is_url ? words(flag) : Strings{url_under("file:///", fs::absolute(flag).string().substr(1))};
-    RepositorySpec spec{parts.at(0), parts.size() > 1 ? parts[1] : "",
-                        parts.size() > 2 ? Strings(parts.begin() + 2, parts.end()) : Strings()};
+    RepositorySpec spec{.url = parts.at(0),
+                        .suite = parts.size() > 1 ? parts[1] : "",
+                        .components = parts.size() > 2 ? Strings(parts.begin() + 2, parts.end()) : Strings()};
     spec.why = {.where = "--repo", .author = Author::user};
     return spec;
 }
@@ -67,8 +68,15 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
         if (!spec.only_on.empty() && spec.only_on != value_of(os_release, "ID")) continue;
         const bool is_users = spec.why.speaks_for_host();
         const auto url = expand_dnf_variables(spec.url, image.variables);
-        Repository repository{shown_url(url),      !is_users, {url}, "", spec.suite, spec.components, image_keys, {},
-                              spec.signed_metadata};
+        Repository repository{.name = shown_url(url),
+                              .from_image = !is_users,
+                              .urls = {url},
+                              .mirror_list = "",
+                              .suite = spec.suite,
+                              .components = spec.components,
+                              .keys = image_keys,
+                              .key_urls = {},
+                              .signed_metadata = spec.signed_metadata};
         for (const auto& file : spec.keys) {
             const auto keys = split_keys(read_named_file(file, "the key", 16 * mib));
             if (keys.empty()) throw bad_input(file.string() + " holds no OpenPGP public key");

@@ -51,8 +51,8 @@ public:
                              "change one of the two");
                     break;
                 }
-                wanted_[parent] = &implied_.emplace_back(
-                    WantedEntry{Entry::directory(parent), wanted->why, WantedEntry::Kind::exists});
+                wanted_[parent] = &implied_.emplace_back(WantedEntry{
+                    .entry = Entry::directory(parent), .why = wanted->why, .kind = WantedEntry::Kind::exists});
                 implied_places_.insert(parent);
             }
         }
@@ -165,7 +165,7 @@ private:
     }
 
     void complain(const WantedEntry& wanted, std::string message, std::string hint) {
-        Problem problem{std::move(message), std::move(hint), wanted.why.where};
+        Problem problem{.message = std::move(message), .hint = std::move(hint), .where = wanted.why.where};
         if (problems_.size() < 20 && !contains(problems_, problem)) problems_.push_back(std::move(problem));
     }
 

@@ -19,7 +19,8 @@ bool Projection::is_hidden(const GuestPath& path) const {
 std::optional<FileInfo> Projection::info(const GuestPath& path) const {
     if (const auto found = written_.find(path); found != written_.end()) {
         const auto& entry = *found->second;
-        return FileInfo{entry.type, entry.mode, entry.uid, entry.gid, entry.content.size()};
+        return FileInfo{
+            .type = entry.type, .mode = entry.mode, .uid = entry.uid, .gid = entry.gid, .size = entry.content.size()};
     }
     return is_hidden(path) ? std::nullopt : guest_.lstat(path);
 }

@@ -40,7 +40,13 @@ public:
 
     void add_verifier(const Content& program) {
         const std::string reason = "verifies the node at each boot";
-        wanted_.all.push_back({{GuestPath(layout::verifier), FileType::file, 0755, 0, 0, program}, {reason}});
+        wanted_.all.push_back({{.path = GuestPath(layout::verifier),
+                                .type = FileType::file,
+                                .mode = 0755,
+                                .uid = 0,
+                                .gid = 0,
+                                .content = program},
+                               {reason}});
         wanted_.all.push_back({Entry::directory(GuestPath(layout::manifest).parent()),
                                {"holds the manifest and the ruleset"},
                                WantedEntry::Kind::exists});
@@ -111,11 +117,11 @@ private:
         const auto& unit = conditions_.units.at(name);
         if (!unit.file || (unit.install_links.empty() && unit.also.empty())) {
             if (!is_named) return;
-            unknown({unit.file ? name.str() + " cannot be enabled: nothing in its [Install] section wants it"
-                               : "the image has no unit " + name.str(),
-                     unit.file ? "enable the socket, timer or instance that starts it"
-                               : "add the package or file that holds it",
-                     why.where});
+            unknown({.message = unit.file ? name.str() + " cannot be enabled: nothing in its [Install] section wants it"
+                                          : "the image has no unit " + name.str(),
+                     .hint = unit.file ? "enable the socket, timer or instance that starts it"
+                                       : "add the package or file that holds it",
+                     .where = why.where});
             return;
         }
         const auto reason = why.implying(fmt::format("enables {}: {}", name.str(), why.reason));
@@ -133,8 +139,9 @@ private:
         if (ids.contains(name)) return ids.at(name);
         if (const auto number = parse_number(name); number && *number < UINT32_MAX)
             return static_cast<std::uint32_t>(*number);
-        unknown({fmt::format("the image has no {} '{}'", kind, name),
-                 "give a number, or create it and change the owner in a hook", why.where});
+        unknown({.message = fmt::format("the image has no {} '{}'", kind, name),
+                 .hint = "give a number, or create it and change the owner in a hook",
+                 .where = why.where});
         return 0;
     }
 

@@ -107,7 +107,9 @@ bool Fields::flag(const Node& node) {
 }
 
 std::optional<std::chrono::seconds> parse_duration(std::string_view text) {
-    const int unit = text.ends_with('h') ? 3600 : text.ends_with('m') ? 60 : 1;
+    int unit = 1;
+    if (text.ends_with('m')) unit = 60;
+    if (text.ends_with('h')) unit = 3600;
     if (unit > 1 || text.ends_with('s')) text.remove_suffix(1);
     const auto number = parse_number(text);
     if (!number || *number > 1000000) return std::nullopt;

@@ -93,7 +93,8 @@ public:
     Profile resolve(std::vector<Layer> chain, const ProfileChoice& choice, bool complete) {
         complete_ = complete;
         if (chain.empty()) chain.emplace_back();
-        for (const auto& name : choice.with) chain.back().components.push_back({name, {"", "", "--with"}});
+        for (const auto& name : choice.with)
+            chain.back().components.push_back({name, {.reason = "", .origin = "", .where = "--with"}});
         for (std::size_t i = 0; i < chain.size(); ++i) {
             dropped_components_.clear();
             for (std::size_t later = i; later < chain.size(); ++later) {

@@ -45,7 +45,9 @@ void add_files(std::vector<FileSpec>& to, const std::vector<FileSpec>& from) {
 }
 
 Problem cannot_drop(const std::string& name, const Strings& inherited, const Why& why) {
-    return {"cannot drop '" + name + "': it is not inherited", suggest(name, inherited), why.where};
+    return {.message = "cannot drop '" + name + "': it is not inherited",
+            .hint = suggest(name, inherited),
+            .where = why.where};
 }
 
 /// A script is named by as much of the end of its path as it takes.

@@ -34,13 +34,16 @@ public:
     }
     void OnDocumentEnd() override {}
     void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-        add({begin(Node::Kind::empty, mark), anchor, mark});
+        add({.node = begin(Node::Kind::empty, mark), .anchor = anchor, .mark = mark});
     }
     void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   const std::string& value) override {
         refuse_tag(tag, mark);
         last_scalar_ = mark;
-        Open scalar{begin(Node::Kind::scalar, mark), anchor, mark, value.size() + node_weight};
+        Open scalar{.node = begin(Node::Kind::scalar, mark),
+                    .anchor = anchor,
+                    .mark = mark,
+                    .weight = value.size() + node_weight};
         scalar.node.text = value;
         spend(value.size(), mark);
         add(std::move(scalar));
@@ -49,7 +52,7 @@ public:
         const auto found = anchors_.find(anchor);
         if (found == anchors_.end()) throw YAML::ParserException(mark, "an alias cannot stand inside its own anchor");
         spend(found->second.weight, mark);
-        add({found->second.node, YAML::NullAnchor, mark, found->second.weight});
+        add({.node = found->second.node, .anchor = YAML::NullAnchor, .mark = mark, .weight = found->second.weight});
     }
     void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                          YAML::EmitterStyle::value /*style*/) override {
@@ -185,7 +188,7 @@ std::optional<Problem> build(TreeBuilder& builder, const std::string& text) {
         }
         return std::nullopt;
     } catch (const YAML::Exception& error) {
-        return Problem{error.msg, syntax_hint(text), builder.place_of_error(error.mark)};
+        return Problem{.message = error.msg, .hint = syntax_hint(text), .where = builder.place_of_error(error.mark)};
     }
 }
 
@@ -231,19 +234,20 @@ Node parse_yaml(const std::string& text, const std::string& file, std::vector<Pr
     TreeBuilder unended(plain, file, repeated);
     const auto plain_failure = build(unended, plain);
     if (failure->message == YAML::ErrorMsg::DOC_IN_SCALAR && !plain_failure)
-        failure = {"this quote is never closed", "close it", unended.place(unended.last_scalar())};
+        failure = {
+            .message = "this quote is never closed", .hint = "close it", .where = unended.place(unended.last_scalar())};
     problems.push_back(plain_failure.value_or(*failure));
     return {};
 }
 
 Node node_from_json(const Json& value, const std::string& where) {
-    Node node{value.is_null()     ? Node::Kind::empty
-              : value.is_object() ? Node::Kind::map
-              : value.is_array()  ? Node::Kind::list
-                                  : Node::Kind::scalar};
+    Node node{Node::Kind::scalar};
+    if (value.is_null()) node.kind = Node::Kind::empty;
+    if (value.is_object()) node.kind = Node::Kind::map;
+    if (value.is_array()) node.kind = Node::Kind::list;
     node.where = node.key_where = where;
     if (value.is_primitive()) {
-        node.text = value.is_string() ? value.get<std::string>() : value.is_null() ? "" : value.dump();
+        node.text = scalar_text(value);
         return node;
     }
     for (const auto& item : value.items()) {

@@ -32,7 +32,9 @@ std::vector<Wanted<UnitName>> parse_unit_names(Fields& fields, const Node& node)
 std::optional<ModulePackage> parse_module_package(Fields& fields, const Node& node) {
     if (node.is_empty() || !fields.section(node, {"name", "provides", "companion"})) return std::nullopt;
     if (node["name"].is_empty()) fields.complain(node, "this entry has no 'name'");
-    return ModulePackage{fields.line(node["name"]), fields.line(node["provides"]), fields.line(node["companion"])};
+    return ModulePackage{.name = fields.line(node["name"]),
+                         .provides = fields.line(node["provides"]),
+                         .companion = fields.line(node["companion"])};
 }
 
 std::vector<HookSpec> parse_hooks(Fields& fields, const Node& node) {
@@ -67,14 +69,14 @@ std::vector<RepositorySpec> parse_repositories(Fields& fields, const Node& node)
             fields.section(item,
                            {"url", "suite", "components", "keys", "repo_gpgcheck", "fallback", "only_on", "reason"});
         }
-        RepositorySpec repository{fields.line(item.kind == Node::Kind::scalar ? item : item["url"]),
-                                  fields.line(item["suite"]),
-                                  fields.word_list(item["components"], "_-./", "component"),
-                                  {},
-                                  fields.flag(item["repo_gpgcheck"]),
-                                  fields.flag(item["fallback"]),
-                                  fields.line(item["only_on"]),
-                                  fields.why(item)};
+        RepositorySpec repository{.url = fields.line(item.kind == Node::Kind::scalar ? item : item["url"]),
+                                  .suite = fields.line(item["suite"]),
+                                  .components = fields.word_list(item["components"], "_-./", "component"),
+                                  .keys = {},
+                                  .signed_metadata = fields.flag(item["repo_gpgcheck"]),
+                                  .fallback = fields.flag(item["fallback"]),
+                                  .only_on = fields.line(item["only_on"]),
+                                  .why = fields.why(item)};
         for (const auto& key : Fields::list(item["keys"])) repository.keys.push_back(fields.host_path(key));
         if (!repository.url.starts_with("http://") && !repository.url.starts_with("https://") &&
             !repository.url.starts_with("file:/")) {

@@ -68,11 +68,11 @@ std::vector<Flow> parse_flows(Fields& fields, const Node& item) {
         return {};
     const auto name = fields.line(item["protocol"]);
     const auto protocol = Protocol::parse(name);
-    Flow flow{protocol.value_or(tcp),
-              parse_ports(fields, item["ports"]),
-              {},
-              fields.flag(item["untracked_replies"]),
-              fields.why(item)};
+    Flow flow{.protocol = protocol.value_or(tcp),
+              .ports = parse_ports(fields, item["ports"]),
+              .from = {},
+              .untracked_replies = fields.flag(item["untracked_replies"]),
+              .why = fields.why(item)};
     auto sources = parse_sources(fields, item["from"]);
     if (name.empty()) {
         fields.complain(item, "this entry has no 'protocol'", "add protocol: tcp, udp or another IP protocol");

@@ -3,7 +3,8 @@
 namespace imagebake {
 
 ModulePackage ModulePackage::for_kernel(const KernelRelease& release) const {
-    return {release.fill_in(name), release.fill_in(provides), release.fill_in(companion)};
+    return {
+        .name = release.fill_in(name), .provides = release.fill_in(provides), .companion = release.fill_in(companion)};
 }
 
 std::string FileSpec::identity() const {

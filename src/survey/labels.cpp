@@ -58,10 +58,7 @@ std::optional<LabelPolicy> LabelPolicy::read(const GuestReader& guest, const Scr
 }
 
 std::string LabelPolicy::label_for(const GuestPath& path, FileType type) const {
-    const int mode = type == FileType::file        ? S_IFREG
-                     : type == FileType::directory ? S_IFDIR
-                     : type == FileType::link      ? S_IFLNK
-                                                   : 0;
+    const auto mode = static_cast<int>(type_bits(type));
     char* label = nullptr;
     if (selabel_lookup_raw(handle_.get(), &label, path.str().c_str(), mode) == 0)
         return std::unique_ptr<char, void (*)(char*)>(label, freecon).get();

@@ -21,9 +21,10 @@ Manifest::File parse_manifest_file(const Json& item) {
     const auto type = item.at("type").get<std::string>();
     const auto* origin = std::find(origin_names.begin(), origin_names.end(), item.at("origin").get<std::string>());
     const auto mode = parse_number(item.at("mode").get<std::string>(), 8);
-    Entry entry{GuestPath(item.at("path").get<std::string>()), type == "file"   ? FileType::file
-                                                               : type == "link" ? FileType::link
-                                                                                : FileType::directory};
+    Entry entry{GuestPath(item.at("path").get<std::string>())};
+    for (const auto known : {FileType::file, FileType::directory, FileType::link}) {
+        if (name_of(known) == type) entry.type = known;
+    }
     if (origin == origin_names.end() || !mode || name_of(entry.type) != type || entry.path.is_root())
         throw damaged_manifest("the entry for " + entry.path.str() + " is malformed");
     entry.mode = static_cast<std::uint32_t>(*mode & 07777U);
@@ -31,8 +32,10 @@ Manifest::File parse_manifest_file(const Json& item) {
     entry.gid = item.at("gid");
     if (entry.type == FileType::file) entry.content = Content::described(item.at("size"), item.at("sha256"));
     if (entry.type == FileType::link) entry.target = item.at("target");
-    return {entry, static_cast<Manifest::Origin>(origin - origin_names.begin()), item.value("payload", false),
-            item.value("from", "")};
+    return {.entry = entry,
+            .origin = static_cast<Manifest::Origin>(origin - origin_names.begin()),
+            .is_payload = item.value("payload", false),
+            .from = item.value("from", "")};
 }
 
 }  // namespace
@@ -43,7 +46,8 @@ Manifest Manifest::parse(std::string_view text) {
     if (!document.is_object()) throw damaged_manifest("it is not a JSON object");
     if (document.value("schema", Json()) != schema_version) throw damaged_manifest("its schema is not 1");
     try {
-        Manifest manifest{document.at("name"), document.at("profile"), document.at("packages")};
+        Manifest manifest{
+            .name = document.at("name"), .profile = document.at("profile"), .packages = document.at("packages")};
         if (manifest.name.empty() || !manifest.profile.is_object()) throw damaged_manifest("it names no profile");
         for (const auto& item : document.at("hooks")) manifest.hooks.push_back({item.at("name"), item.at("sha256")});
         for (const auto& item : document.at("files")) manifest.files.push_back(parse_manifest_file(item));

@@ -6,6 +6,8 @@
 namespace imagebake {
 namespace {
 
+const Settings link_directories{{"WantedBy", ".wants"}, {"RequiredBy", ".requires"}, {"UpheldBy", ".upholds"}};
+
 void read_install_section(const GuestReader& guest, const GuestPath& file, const UnitName& name, UnitState& state) {
     const GuestPath top(layout::units);
     for (const auto& section : parse_ini(config_text(guest, file))) {
@@ -17,11 +19,8 @@ void read_install_section(const GuestReader& guest, const GuestPath& file, const
                 if (!other) continue;
                 if (key == "Also") state.also.push_back(*other);
                 if (key == "Alias") state.install_links.push_back(top / word);
-                const auto* kind = key == "WantedBy"     ? ".wants"
-                                   : key == "RequiredBy" ? ".requires"
-                                   : key == "UpheldBy"   ? ".upholds"
-                                                         : nullptr;
-                if (kind != nullptr && !has(instance, "@."))
+                const auto kind = value_of(link_directories, key);
+                if (!kind.empty() && !has(instance, "@."))
                     state.install_links.push_back(top / (word + kind) / instance);
             }
         }

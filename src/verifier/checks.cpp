@@ -24,7 +24,10 @@ public:
     Node(const GuestReader& reader, const Expectations& wanted, KernelRelease release)
         : root(reader),
           expected(wanted),
-          running{std::move(release), false, read_file("/proc/cmdline").value_or(""), "/proc/cmdline"} {}
+          running{.release = std::move(release),
+                  .is_default = false,
+                  .command_line = read_file("/proc/cmdline").value_or(""),
+                  .entry = "/proc/cmdline"} {}
 
     const Json& chains() {
         if (chains_.is_null()) chains_ = list_chains();
@@ -97,8 +100,9 @@ Finding check_conntrack_sysctl(Node& node) {
     if (!loads(node, "nf_conntrack")) return {Outcome::not_applicable, "the profile does not load nf_conntrack"};
     if (const auto value = read_file("/proc/sys/net/netfilter/nf_conntrack_max"))
         return {Outcome::pass, "nf_conntrack_max is " + trim(*value)};
-    return {Outcome::fail, "nf_conntrack_max does not exist, so kube-proxy will not start",
-            "run 'modprobe nf_conntrack'"};
+    return {.outcome = Outcome::fail,
+            .detail = "nf_conntrack_max does not exist, so kube-proxy will not start",
+            .remedy = "run 'modprobe nf_conntrack'"};
 }
 
 Finding check_ipset(Node& node) {
@@ -106,11 +110,13 @@ Finding check_ipset(Node& node) {
     const int error = ask_ipset_protocol();
     if (error == 0) return {Outcome::pass, "the kernel answers an ipset query"};
     if (error == EPERM)
-        return {Outcome::could_not_check, "only root may ask the kernel about ipset", "run this as root"};
-    return {Outcome::fail,
-            "the kernel refuses an ipset query with '" + std::generic_category().message(error) +
-                "', so Calico's Felix will panic",
-            "run 'modprobe ip_set'; if that fails, see modules-present"};
+        return {.outcome = Outcome::could_not_check,
+                .detail = "only root may ask the kernel about ipset",
+                .remedy = "run this as root"};
+    return {.outcome = Outcome::fail,
+            .detail = "the kernel refuses an ipset query with '" + std::generic_category().message(error) +
+                      "', so Calico's Felix will panic",
+            .remedy = "run 'modprobe ip_set'; if that fails, see modules-present"};
 }
 
 Finding check_sysctls(const Node& node, bool forwarding) {
@@ -175,8 +181,9 @@ Finding check_firewall_table(Node& node) {
     if (node.expected.firewall_mode == "none") {
         if (config_lines(node.root, GuestPath(layout::mode)).empty())
             return {Outcome::not_applicable, "the firewall mode is none"};
-        return {Outcome::warn, fmt::format("{} has no effect: this image was baked without a ruleset", layout::mode),
-                "bake it with --firewall audit"};
+        return {.outcome = Outcome::warn,
+                .detail = fmt::format("{} has no effect: this image was baked without a ruleset", layout::mode),
+                .remedy = "bake it with --firewall audit"};
     }
     const auto lock = lock_state();
     const auto state = FirewallState::read();
@@ -184,21 +191,29 @@ Finding check_firewall_table(Node& node) {
     append(node.overrides, state.overrides);
     const auto restart = fmt::format("run 'systemctl restart {}'", layout::firewall_unit);
     if (fnv1a(node.root.read(GuestPath(layout::ruleset)).value_or("")) != node.expected.ruleset_fnv1a) {
-        return {Outcome::fail, fmt::format("{} is not as it was baked", layout::ruleset),
-                fmt::format("restore it, and put changes in {}", layout::drop_ins)};
+        return {.outcome = Outcome::fail,
+                .detail = fmt::format("{} is not as it was baked", layout::ruleset),
+                .remedy = fmt::format("restore it, and put changes in {}", layout::drop_ins)};
     }
-    if (!state.active) return {Outcome::fail, fmt::format("{} is not running", layout::firewall_unit), restart};
+    if (!state.active)
+        return {.outcome = Outcome::fail,
+                .detail = fmt::format("{} is not running", layout::firewall_unit),
+                .remedy = restart};
     if (!table && state.mode != "none")
-        return {Outcome::fail, "table inet imagebake is not loaded; something has flushed the ruleset", restart};
+        return {.outcome = Outcome::fail,
+                .detail = "table inet imagebake is not loaded; something has flushed the ruleset",
+                .remedy = restart};
     if (table_fingerprint(table.value_or(Json::array())) != state.table) {
-        return {Outcome::fail, "table inet imagebake has drifted: it was changed after it was loaded",
-                fmt::format("{}, and put changes in {}", restart, layout::drop_ins)};
+        return {.outcome = Outcome::fail,
+                .detail = "table inet imagebake has drifted: it was changed after it was loaded",
+                .remedy = fmt::format("{}, and put changes in {}", restart, layout::drop_ins)};
     }
     if (!state.errors.empty())
         return finding_of(state.errors, "", "mend or remove that file; it takes effect when written");
     if (inputs_fingerprint(node.root) != state.inputs) {
-        return {Outcome::warn, "an override has been written but not yet applied",
-                fmt::format("if this lasts, run 'systemctl reload {}'", layout::firewall_unit)};
+        return {.outcome = Outcome::warn,
+                .detail = "an override has been written but not yet applied",
+                .remedy = fmt::format("if this lasts, run 'systemctl reload {}'", layout::firewall_unit)};
     }
     return {Outcome::pass, (table ? "loaded, mode " + state.mode : "turned off") +
                                (state.overrides.empty() ? "" : "; overrides: " + join(state.overrides))};
@@ -235,17 +250,17 @@ struct Check {
 };
 
 constexpr std::array<Check, 11> node_checks{{
-    {check_name::modules_present, false, check_modules_present},
-    {check_name::modules_loaded, false, check_modules_loaded},
-    {check_name::conntrack_sysctl, false, check_conntrack_sysctl},
-    {check_name::ipset, false, check_ipset},
-    {check_name::forwarding, false, [](Node& node) { return check_sysctls(node, true); }},
-    {check_name::sysctls, true, [](Node& node) { return check_sysctls(node, false); }},
-    {check_name::units_masked, false, check_units_masked},
-    {check_name::firewall_table, false, check_firewall_table},
-    {check_name::nft_sets, true, check_nft_sets},
-    {check_name::foreign_input_drop, true, check_foreign_input_drop},
-    {check_name::next_kernel, true, check_next_kernel},
+    {.name = check_name::modules_present, .only_warns = false, .run = check_modules_present},
+    {.name = check_name::modules_loaded, .only_warns = false, .run = check_modules_loaded},
+    {.name = check_name::conntrack_sysctl, .only_warns = false, .run = check_conntrack_sysctl},
+    {.name = check_name::ipset, .only_warns = false, .run = check_ipset},
+    {.name = check_name::forwarding, .only_warns = false, .run = [](Node& node) { return check_sysctls(node, true); }},
+    {.name = check_name::sysctls, .only_warns = true, .run = [](Node& node) { return check_sysctls(node, false); }},
+    {.name = check_name::units_masked, .only_warns = false, .run = check_units_masked},
+    {.name = check_name::firewall_table, .only_warns = false, .run = check_firewall_table},
+    {.name = check_name::nft_sets, .only_warns = true, .run = check_nft_sets},
+    {.name = check_name::foreign_input_drop, .only_warns = true, .run = check_foreign_input_drop},
+    {.name = check_name::next_kernel, .only_warns = true, .run = check_next_kernel},
 }};
 
 /// What `attempt` finds, or why it could not look.
@@ -254,8 +269,9 @@ Finding guarded(Attempt attempt) {
     try {
         return attempt();
     } catch (const Error& error) {
-        return {Outcome::could_not_check, error.message(),
-                error.kind() == ErrorKind::not_permitted ? "run this as root" : error.hint()};
+        return {.outcome = Outcome::could_not_check,
+                .detail = error.message(),
+                .remedy = error.kind() == ErrorKind::not_permitted ? "run this as root" : error.hint()};
     } catch (const std::exception& error) {
         return {Outcome::could_not_check, error.what()};
     }
@@ -268,7 +284,8 @@ void run_node_checks(Node& node, Verdict& verdict) {
     for (const auto& check : node_checks) {
         auto finding = guarded([&] { return check.run(node); });
         if (check.only_warns && !finding.holds())
-            finding = {Outcome::warn, "could not check: " + finding.detail, finding.remedy};
+            finding = {
+                .outcome = Outcome::warn, .detail = "could not check: " + finding.detail, .remedy = finding.remedy};
         if (std::erase(waived, check.name) > 0) {
             finding = {Outcome::waived, fmt::format("by {}; it would be {}: {}", layout::skip, name_of(finding.outcome),
                                                     finding.detail)};

@@ -15,7 +15,8 @@ struct Verdict {
     /// 0 passes, 1 a check failed, 2 a check could not run.
     [[nodiscard]] int exit_status() const {
         const auto failed = [](const Finding& finding) { return finding.outcome == Outcome::fail; };
-        return std::any_of(findings.begin(), findings.end(), failed) ? 1 : passes() ? 0 : 2;
+        if (std::any_of(findings.begin(), findings.end(), failed)) return 1;
+        return passes() ? 0 : 2;
     }
 };
 

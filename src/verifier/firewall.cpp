@@ -41,8 +41,13 @@ void replace_table(const FirewallState& state) {
 FirewallState FirewallState::read() {
     const auto saved = parse_json(read_file(state_file()).value_or(""));
     if (!saved.is_object()) return {};
-    return {saved.at("active"), saved.at("mode"),   saved.at("rules"), saved.at("overrides"),
-            saved.at("errors"), saved.at("inputs"), saved.at("table")};
+    return {.active = saved.at("active"),
+            .mode = saved.at("mode"),
+            .rules = saved.at("rules"),
+            .overrides = saved.at("overrides"),
+            .errors = saved.at("errors"),
+            .inputs = saved.at("inputs"),
+            .table = saved.at("table")};
 }
 
 void FirewallState::write() const {

@@ -41,10 +41,14 @@ int ask_ipset_protocol() {
     if (!link) return errno;
     const timeval patience{5, 0};
     setsockopt(link.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    const Query query{{sizeof(Query), NFNL_SUBSYS_IPSET << 8U | IPSET_CMD_PROTOCOL, NLM_F_REQUEST, 1, 0},
-                      {AF_INET, NFNETLINK_V0, 0},
-                      {sizeof(nlattr) + 1, IPSET_ATTR_PROTOCOL},
-                      IPSET_PROTOCOL};
+    const Query query{.header = {.nlmsg_len = sizeof(Query),
+                                 .nlmsg_type = NFNL_SUBSYS_IPSET << 8U | IPSET_CMD_PROTOCOL,
+                                 .nlmsg_flags = NLM_F_REQUEST,
+                                 .nlmsg_seq = 1,
+                                 .nlmsg_pid = 0},
+                      .family = {.nfgen_family = AF_INET, .version = NFNETLINK_V0, .res_id = 0},
+                      .attribute = {sizeof(nlattr) + 1, IPSET_ATTR_PROTOCOL},
+                      .version = IPSET_PROTOCOL};
     Answer answer{};
     if (send(link.get(), &query, sizeof query, 0) < 0 || recv(link.get(), &answer, sizeof answer, 0) < 0) return errno;
     return answer.header.nlmsg_type == NLMSG_ERROR ? -answer.error.error : 0;

@@ -31,8 +31,15 @@ bool answers_healthy(int family, const Address& address) {
 }
 
 bool agent_is_healthy() {
-    return answers_healthy(AF_INET, sockaddr_in{AF_INET, htons(health_port), {htonl(INADDR_LOOPBACK)}, {}}) ||
-           answers_healthy(AF_INET6, sockaddr_in6{AF_INET6, htons(health_port), 0, in6addr_loopback, 0});
+    return answers_healthy(AF_INET, sockaddr_in{.sin_family = AF_INET,
+                                                .sin_port = htons(health_port),
+                                                .sin_addr = {htonl(INADDR_LOOPBACK)},
+                                                .sin_zero = {}}) ||
+           answers_healthy(AF_INET6, sockaddr_in6{.sin6_family = AF_INET6,
+                                                  .sin6_port = htons(health_port),
+                                                  .sin6_flowinfo = 0,
+                                                  .sin6_addr = in6addr_loopback,
+                                                  .sin6_scope_id = 0});
 }
 
 /// The inodes of the agent's listening sockets. They give away a restart between two calls.

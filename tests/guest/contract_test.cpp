@@ -11,7 +11,6 @@ void check_reading(Guest& guest, const GuestPath& top) {
         .path = top / "a b\né", .mode = 04750, .uid = 7, .gid = 8, .content = Content(std::string("x\0y", 3))};
     guest.put({Entry::directory(top), Entry::directory(top / "sub"), secret, Entry::file(top / "sub/empty", ""),
                Entry::link(top / "up", "../../contract/sub"), Entry::link(top / "loose", "/nowhere")});
-    guest.settle();
     CHECK((read_entry(guest, secret.path, mib) == secret));
     CHECK(guest.read(top / "up/empty") == "");
     CHECK(guest.resolve(top / "up/empty") == top / "sub/empty");
@@ -44,6 +43,9 @@ void check_changing(Guest& guest, const GuestPath& top) {
 void check_contract(Guest& guest) {
     check_reading(guest, "/contract"_guest);
     check_changing(guest, "/contract"_guest);
+    guest.put({Entry::file("/kept"_guest, "x")});
+    guest.settle();
+    CHECK(guest.read("/kept"_guest) == "x");
     CHECK(filesystem_of(guest.filesystems(), "/contract"_guest).mount_point.is_root());
 }
 

@@ -5,8 +5,10 @@ namespace {
 
 Repository dnf_repository(SourceReader& reader, const Section& section, const Section& main) {
     const auto get = [&](std::string_view key) { return expand_dnf_variables(section.get(key), reader.all.variables); };
-    Repository repository{section.name, true, list_of(get("baseurl")),
-                          get("metalink").empty() ? get("mirrorlist") : get("metalink")};
+    Repository repository{.name = section.name,
+                          .from_image = true,
+                          .urls = list_of(get("baseurl")),
+                          .mirror_list = get("metalink").empty() ? get("mirrorlist") : get("metalink")};
     if (!repository.mirror_list.empty()) repository.variables = reader.all.variables;
     repository.signed_metadata = is_on(section.get("repo_gpgcheck", main.get("repo_gpgcheck")));
     // For dnf the lowest number wins, and 99 is the default.
