@@ -103,7 +103,7 @@ class Machine:
         """The start of a kernel's oops says more than its end."""
         console = self.console.read_text(errors="replace")
         oops = console.find("[#1]")
-        return console[-2000:] if oops < 0 else console[max(oops - 500, 0) : oops + 1500]
+        return console[-2000:] if oops < 0 else console[max(oops - 500, 0):][:2000]
 
     def attempt(self, script, timeout=400):
         """Runs a bash script in the guest. Returns its status and all of its output."""
