@@ -1,5 +1,6 @@
 schema: 1
 description: What every Kubernetes node needs, whatever its distribution
+components: [hazards]
 
 modules:
   load:

@@ -3,6 +3,8 @@ set(embedded_files
     appliance_helper guest/appliance/helper.sh
     firewall_service plan/units/imagebake-firewall.service
     verify_service plan/units/imagebake-verify.service
+    recheck_service plan/units/imagebake-recheck.service
+    recheck_timer plan/units/imagebake-recheck.timer
     overrides_service plan/units/imagebake-overrides.service
     overrides_path plan/units/imagebake-overrides.path)
 set(embedded "#include \"host/embedded.h\"\n")
@@ -20,7 +22,7 @@ add_layer(node USES core)
 add_layer(verifier USES node)
 add_layer(host USES core LINKS PkgConfig::libraries spdlog::spdlog)
 add_layer(disk USES host)
-add_layer(guest USES host LINKS PkgConfig::libraries)
+add_layer(guest USES host node LINKS PkgConfig::libraries)
 add_layer(profile USES node LINKS PkgConfig::libraries)
 add_layer(firewall USES core)
 add_layer(packages USES guest profile LINKS PkgConfig::libraries)

@@ -1,6 +1,6 @@
 schema: 1
 description: Calico's eBPF dataplane
-components: [calico]
+components: [bpf-host, calico]
 modules:
   require:
     - {name: cls_bpf, reason: &hooks "Calico attaches its BPF programs to tc hooks"}

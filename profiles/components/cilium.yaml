@@ -1,6 +1,6 @@
 schema: 1
 description: Cilium, over VXLAN or Geneve or routed natively
-components: [cni-host]
+components: [cni-host, bpf-host]
 cni: {name: cilium, chains_with: [aws-vpc-cni]}
 modules:
   require:
@@ -27,6 +27,7 @@ firewall:
     - {protocol: tcp, ports: [4244-4245], from: [nodes, pods], reason: "Hubble and its relay"}
     - {protocol: tcp, ports: [4250], from: nodes, reason: "Cilium's mutual authentication"}
     - {protocol: tcp, ports: [9962-9964], from: [nodes, pods], reason: "Cilium's metrics"}
+    - {protocol: tcp, ports: [9965], from: [nodes, pods], reason: "Hubble's metrics"}
   interfaces:
     - {name: "lxc*", reason: "Cilium's pods reach their node through these"}
     - {name: "cilium_*", reason: "Cilium's own devices and tunnels"}

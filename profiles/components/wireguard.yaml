@@ -10,3 +10,9 @@ firewall:
   interfaces:
     - {name: wireguard.cali, reason: &tunnel "Calico's WireGuard tunnel"}
     - {name: wg-v6.cali, reason: *tunnel}
+hazards:
+  - name: wireguard-under-fips
+    check: kernel-arguments
+    when: {argument: fips=1}
+    reason: "in FIPS mode, EL's kernels refuse to load WireGuard"
+    remedy: "encrypt with the component ipsec in its place"

@@ -63,6 +63,8 @@ void plan(const Request& request, Purpose purpose, const OpenDisk& disk, Image& 
     if (installs) draft = draft_plan(image, goal, supply(request, purpose, draft.needed, image, result));
 
     result.plan = complete_plan(image, std::move(draft.plan), request.growth);
+    // A bake warns of what is left once its packages and hooks have run.
+    if (purpose == Purpose::preview) append(result.plan.warnings, warnings_of(draft.findings));
     result.stage = Result::Stage::planned;
     require_space(result.plan.space);
 }
@@ -125,6 +127,7 @@ Result bake(const Request& request) {
 
         result.changes = carry_out(image, result.goal, result.plan, request.script_limit);
         result.checks = judge_as_baked(image, result.goal, result.changes);
+        append(result.plan.warnings, warnings_of(result.checks));
         result.survey = image.survey;
         const auto bus =
             request.boot_test ? choose_disk_bus(image.survey, image.initramfs, *request.boot_test) : DiskBus{};
@@ -132,7 +135,7 @@ Result bake(const Request& request) {
         const auto size = input.size + request.growth.value_or(0);
         result.wrote_output = write(request.output, result.plan, input, size, disk, output);
         if (machine) result.boot = boot_before_publishing(*machine, bus, request.output, size, disk, output, result);
-        if (result.boot) require_boot_passed(*result.boot);
+        if (result.boot) append(result.plan.warnings, require_boot_passed(*result.boot, result.checks));
         publish(request, input, output, result);
     });
 }

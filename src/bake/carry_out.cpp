@@ -6,6 +6,7 @@
 #include "bake/portable_initramfs.h"
 #include "core/layout.h"
 #include "plan/conditions.h"
+#include "survey/unmounted.h"
 
 namespace imagebake {
 namespace {
@@ -75,6 +76,21 @@ public:
                          [&] { run_hook(image_.guest, hook, image_.survey, goal_.profile.name); });
         }
         if (existing() != before) write_conditional_files();
+    }
+
+    /// What programs have left in a /tmp that the node keeps in memory could never be seen, or removed.
+    void sweep() {
+        if (plan_.packages.empty() && plan_.hooks.empty()) return;
+        const Unmounted unmounted(image_.guest, image_.survey.filesystems);
+        std::vector<Edit> removals;
+        for (const auto& [path, type] : image_.baseline.touched) {
+            const auto* entry = unmounted.hiding(path);
+            if (entry == nullptr || !contains(Strings{"/tmp", "/var/tmp"}, entry->mount_point.str())) continue;
+            removals.push_back({.before = Entry{.path = path, .type = type},
+                                .after = std::nullopt,
+                                .reason = "would lie hidden beneath " + entry->mount_point.str()});
+        }
+        write(removals);
     }
 
     void label() {
@@ -163,6 +179,7 @@ std::vector<BakedChange> carry_out(Image& image, const Goal& goal, Plan& plan, s
     baker.install(script_limit);
     baker.write(plan.edits);
     baker.run_hooks();
+    baker.sweep();
     baker.label();
     return baker.take_changes();
 }

@@ -16,10 +16,10 @@ Draft draft_plan(Image& image, const Goal& goal, const std::optional<Transaction
     auto refusals = firewalls_turned_off_unasked(image.guest, goal.profile);
     if (needed.empty()) append(refusals, plan.unknown);
     if (!refusals.empty()) throw Error(ExitStatus::unmet, refusals);
-    judge_as_planned(image, planned, survey, goal, plan, needed);
+    auto findings = judge_as_planned(image, planned, survey, goal, plan, needed);
 
     append(plan.warnings, plan_warnings(image.guest, planned, survey, goal.profile, plan.packages));
-    return {std::move(plan), std::move(needed)};
+    return {.plan = std::move(plan), .needed = std::move(needed), .findings = std::move(findings)};
 }
 
 Plan complete_plan(Image& image, Plan plan, std::optional<std::uint64_t> growth) {

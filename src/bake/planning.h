@@ -9,6 +9,7 @@ namespace imagebake {
 struct Draft {
     Plan plan;
     std::vector<PackageRequest> needed;
+    Findings findings;  // about the image as planned
 };
 
 /// Plans from where the image stands now, and has the result judged. Throws if the goal cannot be met.

@@ -16,18 +16,18 @@ Findings judge_as_it_is(Guest& guest, const Survey& survey, const Goal& goal, bo
                   .manifest_is_for_goal = manifest_is_for_goal});
 }
 
-void judge_as_planned(Image& image, const GuestReader& planned, const Survey& survey, const Goal& goal,
-                      const Plan& plan, const std::vector<PackageRequest>& needed) {
+Findings judge_as_planned(Image& image, const GuestReader& planned, const Survey& survey, const Goal& goal,
+                          const Plan& plan, const std::vector<PackageRequest>& needed) {
     const bool edits_boot = std::any_of(plan.edits.begin(), plan.edits.end(),
                                         [](const Edit& edit) { return edit.subject().path.is_within("/boot"_guest); });
     if (edits_boot) image.remember_initramfs();
     InitramfsReader planned_initramfs(planned, image.scratch);
-    const auto findings = judge(planned, survey, goal,
-                                {.initramfs = edits_boot ? planned_initramfs : image.initramfs,
-                                 .baseline = &image.baseline,
-                                 .coming_packages = needed,
-                                 .has_coming_hooks = !plan.hooks.empty(),
-                                 .manifest_is_for_goal = true});
+    auto findings = judge(planned, survey, goal,
+                          {.initramfs = edits_boot ? planned_initramfs : image.initramfs,
+                           .baseline = &image.baseline,
+                           .coming_packages = needed,
+                           .has_coming_hooks = !plan.hooks.empty(),
+                           .manifest_is_for_goal = true});
     std::vector<Problem> problems;
     std::vector<Problem> consequences;
     for (const auto& finding : findings) {
@@ -38,6 +38,7 @@ void judge_as_planned(Image& image, const GuestReader& planned, const Survey& su
     }
     // One missing module fails several checks. Its cause says more than all of them.
     if (!consequences.empty()) throw FailedChecks(problems.empty() ? consequences : problems, findings);
+    return findings;
 }
 
 Findings judge_as_baked(Image& image, const Goal& goal, const std::vector<BakedChange>& changes) {
@@ -68,10 +69,15 @@ Findings judge_as_baked(Image& image, const Goal& goal, const std::vector<BakedC
     return findings;
 }
 
-void require_boot_passed(const BootResult& boot) {
-    const auto findings = boot_findings(boot);
-    if (failed_checks(findings).empty()) return;
-    throw unmet("the baked image failed its boot test, and was not published:\n" + trim(findings_text(findings)));
+std::vector<Problem> require_boot_passed(const BootResult& boot, const Findings& of_image) {
+    auto findings = boot_findings(boot);
+    if (!failed_checks(findings).empty())
+        throw unmet("the baked image failed its boot test, and was not published:\n" + trim(findings_text(findings)));
+    for (const auto& known : of_image) {
+        if (known.outcome == Outcome::warn)
+            std::erase_if(findings, [&](const Finding& finding) { return finding.check == known.check; });
+    }
+    return warnings_of(findings);
 }
 
 }  // namespace imagebake

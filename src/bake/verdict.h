@@ -23,12 +23,13 @@ private:
 
 /// `planned` is the image as the plan leaves it, and `survey` is of that. Throws unless every check holds that can be
 /// known before `needed` is installed and the hooks have run.
-void judge_as_planned(Image& image, const GuestReader& planned, const Survey& survey, const Goal& goal,
-                      const Plan& plan, const std::vector<PackageRequest>& needed);
+[[nodiscard]] Findings judge_as_planned(Image& image, const GuestReader& planned, const Survey& survey,
+                                        const Goal& goal, const Plan& plan, const std::vector<PackageRequest>& needed);
 
 /// Reads the image back from the disk. Throws unless every check holds.
 [[nodiscard]] Findings judge_as_baked(Image& image, const Goal& goal, const std::vector<BakedChange>& changes);
 
-void require_boot_passed(const BootResult& boot);
+/// Returns the warnings of the checks that did not warn of the image already.
+[[nodiscard]] std::vector<Problem> require_boot_passed(const BootResult& boot, const Findings& of_image);
 
 }  // namespace imagebake

@@ -45,16 +45,17 @@ Strings initramfs_faults(const Case& image, const Kernel& kernel) {
 }  // namespace
 
 Finding check_boot_entries(const Case& image) {
-    const auto all = entries_naming_devices(image.files);
+    const auto is_on_disk = [&](const auto& source) { return find_volume(image.survey.volumes, source) != nullptr; };
+    auto faults = entries_without_kernel(image.files);
+    append(faults, entries_without_root(image.survey.kernels, is_on_disk));
     const auto* baseline = image.view.baseline;
-    auto fresh = all;
-    std::erase_if(fresh,
-                  [&](const auto& entry) { return baseline == nullptr || contains(baseline->device_entries, entry); });
-    const auto faults = texts(fresh.empty() ? all : fresh, [](const auto& entry) {
-        return entry + " holds only in the appliance, or on some machines";
-    });
-    return finding_of(faults, "none names a device", "name the root by UUID or LABEL",
-                      fresh.empty() ? Outcome::warn : Outcome::fail);
+    for (const auto& entry : entries_naming_devices(image.files)) {
+        const bool is_fresh = baseline != nullptr && !contains(baseline->device_entries, entry);
+        faults.push_back(
+            {.problem = {entry + " holds only in the appliance, or on some machines", "name the root by UUID or LABEL"},
+             .severity = is_fresh ? Outcome::fail : Outcome::warn});
+    }
+    return weigh(faults, "each has its kernel and its root, and none names a device");
 }
 
 Finding check_initramfs(const Case& image) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/judge.h"
+#include "node/scene.h"
 
 namespace imagebake {
 
@@ -10,6 +11,7 @@ struct Case {
     const Survey& survey;
     const Goal& goal;
     const View& view;
+    mutable std::optional<Scene> scene{};  // made by the first check that needs it
 };
 
 inline constexpr const char* bake_it = "run 'imagebake apply'";
@@ -32,6 +34,14 @@ inline constexpr const char* bake_it = "run 'imagebake apply'";
 [[nodiscard]] Finding check_packages(const Case& image);
 [[nodiscard]] Finding check_files(const Case& image);
 [[nodiscard]] Finding check_labels(const Case& image);
+// hazard_checks.cpp
+[[nodiscard]] Faults hazards_in(const Case& image, std::string_view check);
+/// A check that is nothing but the profile's hazards of that name.
+[[nodiscard]] Finding check_hazards(const Case& image, std::string_view check);
+[[nodiscard]] Finding check_package_database(const Case& image);
+[[nodiscard]] Finding check_iptables_rules(const Case& image);
+// mount_checks.cpp
+[[nodiscard]] Finding check_mounts(const Case& image);
 // boot_checks.cpp
 [[nodiscard]] Finding check_boot_entries(const Case& image);
 [[nodiscard]] Finding check_initramfs(const Case& image);

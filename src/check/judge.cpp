@@ -8,37 +8,64 @@
 namespace imagebake {
 namespace {
 
+/// What a plan's packages and hooks mean for a check.
+enum class Programs {
+    cannot_help,
+    hook_may_mend,  // so before the hooks have run, it warns at most
+    may_satisfy,    // so before they have run, it is not known
+};
+
 struct Check {
     std::string_view name;
     Finding (*run)(const Case&);
-    bool awaits_programs = false;  // a package or a hook may be what makes it hold
+    Programs programs = Programs::cannot_help;
 };
 
-constexpr std::array<Check, 17> image_checks{{
+template <const std::string_view& Name>
+constexpr Check hazard_check{.name = Name,
+                             .run = [](const Case& image) { return check_hazards(image, Name); },
+                             .programs = Programs::hook_may_mend};
+
+constexpr std::array<Check, 26> image_checks{{
     {.name = check_name::modules_present, .run = check_modules_present},
-    {.name = check_name::modules_loaded, .run = check_modules_loaded, .awaits_programs = true},
-    {.name = check_name::conntrack_sysctl, .run = check_conntrack_sysctl, .awaits_programs = true},
-    {.name = check_name::ipset, .run = check_ipset, .awaits_programs = true},
-    {.name = check_name::forwarding, .run = check_forwarding},
-    {.name = check_name::sysctls, .run = check_other_sysctls},
+    {.name = check_name::modules_loaded, .run = check_modules_loaded, .programs = Programs::may_satisfy},
+    {.name = check_name::conntrack_sysctl, .run = check_conntrack_sysctl, .programs = Programs::may_satisfy},
+    {.name = check_name::ipset, .run = check_ipset, .programs = Programs::may_satisfy},
+    {.name = check_name::forwarding, .run = check_forwarding, .programs = Programs::hook_may_mend},
+    {.name = check_name::sysctls, .run = check_other_sysctls, .programs = Programs::hook_may_mend},
     {.name = check_name::units_masked, .run = check_units_masked},
-    {.name = check_name::firewall_table, .run = check_firewall_table, .awaits_programs = true},
+    {.name = check_name::firewall_table, .run = check_firewall_table, .programs = Programs::may_satisfy},
     {.name = check_name::nft_sets, .run = check_nft_sets},
     {.name = check_name::foreign_input_drop, .run = check_foreign_input_drop},
-    {.name = check_name::next_kernel, .run = check_next_kernel, .awaits_programs = true},
-    {.name = "packages", .run = check_packages, .awaits_programs = true},
+    {.name = check_name::next_kernel, .run = check_next_kernel, .programs = Programs::may_satisfy},
+    {.name = "packages", .run = check_packages, .programs = Programs::may_satisfy},
     {.name = "verifier", .run = check_verifier},
     {.name = "files", .run = check_files},
     {.name = "labels", .run = check_labels},
-    {.name = "boot-entries", .run = check_boot_entries, .awaits_programs = true},
-    {.name = "initramfs", .run = check_initramfs, .awaits_programs = true},
+    {.name = check_name::boot_entries, .run = check_boot_entries, .programs = Programs::hook_may_mend},
+    {.name = "initramfs", .run = check_initramfs, .programs = Programs::may_satisfy},
+    {.name = check_name::iptables_rules, .run = check_iptables_rules, .programs = Programs::hook_may_mend},
+    hazard_check<check_name::kernel_arguments>,
+    hazard_check<check_name::kernel_settings>,
+    {.name = check_name::mounts, .run = check_mounts},
+    hazard_check<check_name::swap>,
+    hazard_check<check_name::services>,
+    hazard_check<check_name::programs>,
+    {.name = check_name::package_database, .run = check_package_database, .programs = Programs::hook_may_mend},
+    hazard_check<check_name::identity>,
 }};
 
 Finding run_check(const Check& check, const Case& image) {
-    if (check.awaits_programs && (image.view.has_coming_hooks || !image.view.coming_packages.empty()))
+    const bool hooks_come = image.view.has_coming_hooks;
+    if (check.programs == Programs::may_satisfy && (hooks_come || !image.view.coming_packages.empty()))
         return {Outcome::not_applicable, "it is known only once the packages and hooks have run"};
     try {
-        return check.run(image);
+        auto finding = check.run(image);
+        if (check.programs == Programs::hook_may_mend && hooks_come && finding.outcome == Outcome::fail) {
+            finding.outcome = Outcome::warn;
+            for (auto& cause : finding.causes) cause.message += ". The bake fails unless a hook mends that";
+        }
+        return finding;
     } catch (const Error& error) {
         stop_if_requested();
         if (error.status() == ExitStatus::host_failed) throw;
@@ -49,9 +76,10 @@ Finding run_check(const Check& check, const Case& image) {
 }  // namespace
 
 Findings judge(const GuestReader& image, const Survey& survey, const Goal& goal, const View& view) {
+    const Case subject{.files = image, .survey = survey, .goal = goal, .view = view};
     Findings findings;
     for (const auto& check : image_checks) {
-        findings.push_back(run_check(check, {.files = image, .survey = survey, .goal = goal, .view = view}));
+        findings.push_back(run_check(check, subject));
         findings.back().check = check.name;
     }
     return findings;

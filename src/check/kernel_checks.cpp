@@ -15,7 +15,7 @@ bool may_yet_come(const Case& image, const MissingModule& missing) {
     const auto is_coming = [&](const auto& package) {
         return package.why.author == Author::user && contains(coming, package.what);
     };
-    if (missing.is_blocked()) return false;
+    if (missing.is_blocked()) return missing.is_locked_out() && image.view.has_coming_hooks;
     if (profile.module_package && contains(coming, profile.module_package->for_kernel(missing.kernel.release).name))
         return true;
     return std::any_of(profile.packages.begin(), profile.packages.end(), is_coming);
@@ -72,32 +72,63 @@ Finding check_one_module(const Case& image, const ModuleName& name, const std::s
     return {Outcome::not_applicable, "the profile does not load " + name.str()};
 }
 
-Problem undone_by(const SysctlLine& winner, const Sysctl& ours) {
-    return {.message = fmt::format("'{} = {}' is applied after {} and would undo its value {}", winner.key.str(),
-                                   winner.value, layout::sysctls, ours.value),
-            .hint = fmt::format(
-                "remove the line, or replace the file from the profile: files: [{{path: {}, absent: true}}]",
-                winner.file.str()),
-            .where = winner.where};
+std::string how_to_be_rid_of(const SysctlLine& line) {
+    const auto file = as_argument(line.file.str(), "FILE");
+    if (line.file == GuestPath(layout::sysctls)) return bake_it;
+    if (!line.service.empty() && !has(line.file.str(), "sysctl") && !has(line.file.str(), "tmpfiles"))
+        return fmt::format("remove the line, or the service: units: {{mask: [{}]}}", line.service);
+    return fmt::format(
+        R"(remove the line: hooks: [{{run: "sed -i /{0}/d {1}"}}]; or the file: files: [{{path: {1}, absent: true}}])",
+        as_argument(replace_all(line.key.str(), "/", "."), "KEY"), file);
+}
+
+Problem undone_by(const SysctlLine& line, const Sysctl& ours) {
+    const auto by = line.service.empty() ? "" : " by " + line.service;
+    return {.message = fmt::format("'{} = {}' is applied{} after {} and would undo its value {}: {}", line.key.str(),
+                                   line.value, by, layout::sysctls, ours.value, ours.why.reason),
+            .hint = how_to_be_rid_of(line),
+            .where = line.where};
+}
+
+/// The line by which a setting ends up otherwise than wanted, at boot or later; null if there is none.
+const SysctlLine* contradiction(const SysctlFiles& files, const Sysctl& wanted) {
+    for (const auto* line : {files.last_word(wanted.key), files.winner(wanted.key)}) {
+        if (line != nullptr && !same_sysctl_value(line->value, wanted.value)) return line;
+    }
+    return wanted.key.same_setting(SysctlKey(ipv4_forwarding)) && wanted.value != "0" ? files.stops_new_interfaces()
+                                                                                      : nullptr;
+}
+
+/// Whether a bake would leave the line in force: it is applied after the file that a bake writes.
+bool outlasts_bake(const SysctlLine& line) {
+    if (!line.service.empty() && !line.file.is_within("/etc/sysctl.d"_guest)) return true;
+    return line.file == "/etc/sysctl.conf"_guest || line.file.name() > GuestPath(layout::sysctls).name();
 }
 
 Finding check_sysctls(const Case& image, bool forwarding) {
     const auto files = read_sysctls(image.files);
     Strings faults;
+    Strings remedies;
     std::vector<Problem> causes;
     std::size_t count = 0;
     for (const auto& sysctl : image.goal.profile.sysctls) {
         if (sysctl.key.is_forwarding() != forwarding) continue;
         ++count;
-        const auto* winner = files.winner(sysctl.key);
-        if (winner != nullptr && same_sysctl_value(winner->value, sysctl.value)) continue;
-        const auto standing =
-            winner == nullptr ? "is not set to " + sysctl.value
-                              : fmt::format("is set to {}, not {}, by {}", winner->value, sysctl.value, winner->where);
-        faults.push_back(fmt::format("{} {}: {}", sysctl.key.str(), standing, sysctl.why.reason));
-        if (winner != nullptr) causes.push_back(undone_by(*winner, sysctl));
+        const auto* line = contradiction(files, sysctl);
+        if (line == nullptr && files.winner(sysctl.key) != nullptr) continue;
+        if (line == nullptr) {
+            faults.push_back(fmt::format("{} is not set to {}: {}", sysctl.key.str(), sysctl.value, sysctl.why.reason));
+        } else {
+            const auto applied = line->service.empty() ? "" : ", which " + line->service + " applies";
+            const auto key = line->key.is_glob() ? sysctl.key : line->key;
+            faults.push_back(fmt::format("{} is set to {}, not {}, by {}{}: {}", key.str(), line->value, sysctl.value,
+                                         line->where, applied, sysctl.why.reason));
+            causes.push_back(undone_by(*line, sysctl));
+        }
+        const auto remedy = line != nullptr && outlasts_bake(*line) ? how_to_be_rid_of(*line) : bake_it;
+        if (!contains(remedies, remedy)) remedies.push_back(remedy);
     }
-    auto finding = finding_of(faults, count_of(count, "setting") + " in force at boot", bake_it);
+    auto finding = finding_of(faults, count_of(count, "setting") + " in force at boot", join(remedies, "\n"));
     finding.causes = causes;
     return finding;
 }
@@ -120,7 +151,15 @@ Finding check_modules_present(const Case& image) {
         image.goal.kernels == KernelScope::all ? count_of(image.survey.kernels.size(), "kernel") : "the default kernel";
     auto finding =
         wanted.describe(missing, count_of(wanted.modules.size(), "module") + " proven for " + kernels, Outcome::fail);
-    for (const auto& one : missing) finding.causes.push_back(cause_of(image, one));
+    // A lock keeps dozens of modules out, and is one cause.
+    const auto locked = std::find_if(missing.begin(), missing.end(), std::mem_fn(&MissingModule::is_locked_out));
+    if (locked != missing.end()) {
+        finding.causes.push_back(cause_of(image, *locked));
+        finding.causes.back().hint = way_past_lock(missing);
+    }
+    for (const auto& one : missing) {
+        if (!one.is_locked_out()) finding.causes.push_back(cause_of(image, one));
+    }
     return finding;
 }
 

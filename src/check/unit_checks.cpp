@@ -5,8 +5,8 @@
 #include "core/layout.h"
 #include "firewall/ruleset.h"
 #include "node/overrides.h"
+#include "node/units.h"
 #include "survey/firewalls.h"
-#include "survey/units.h"
 
 namespace imagebake {
 namespace {

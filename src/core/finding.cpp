@@ -21,6 +21,33 @@ Finding finding_of(const Strings& faults, std::string fine, std::string remedy, 
     return {.outcome = severity, .detail = join_some(faults, 40, "\n"), .remedy = std::move(remedy)};
 }
 
+Finding weigh(const Faults& faults, std::string fine) {
+    const auto fails = [](const Fault& fault) { return fault.severity == Outcome::fail; };
+    const auto severity = std::any_of(faults.begin(), faults.end(), fails) ? Outcome::fail : Outcome::warn;
+    Strings details;
+    Strings remedies;
+    std::vector<Problem> causes;
+    for (const auto& fault : faults) {
+        const auto& [message, hint, where] = fault.problem;
+        details.push_back(where.empty() ? message : fmt::format("{}: {}", where, message));
+        if (!contains(remedies, hint)) remedies.push_back(hint);
+        if (fault.severity == severity && causes.size() < 40) causes.push_back(fault.problem);
+    }
+    auto finding = finding_of(details, std::move(fine), join_some(remedies, 40, "\n"), severity);
+    finding.causes = std::move(causes);
+    return finding;
+}
+
+std::vector<Problem> warnings_of(const Findings& findings) {
+    std::vector<Problem> warnings;
+    for (const auto& finding : findings) {
+        if (finding.outcome != Outcome::warn) continue;
+        append(warnings, finding.causes);
+        if (finding.causes.empty()) warnings.push_back({finding.detail, finding.remedy});
+    }
+    return warnings;
+}
+
 Strings failed_checks(const Findings& findings) {
     Strings names;
     for (const auto& finding : findings) {

@@ -21,6 +21,16 @@ inline constexpr std::string_view firewall_table = "firewall-table";
 inline constexpr std::string_view nft_sets = "nft-sets";
 inline constexpr std::string_view foreign_input_drop = "foreign-input-drop";
 inline constexpr std::string_view next_kernel = "next-kernel";
+inline constexpr std::string_view boot_entries = "boot-entries";
+inline constexpr std::string_view iptables_rules = "iptables-rules";
+inline constexpr std::string_view kernel_arguments = "kernel-arguments";
+inline constexpr std::string_view kernel_settings = "kernel-settings";
+inline constexpr std::string_view mounts = "mounts";
+inline constexpr std::string_view swap = "swap";
+inline constexpr std::string_view services = "services";
+inline constexpr std::string_view programs = "programs";
+inline constexpr std::string_view package_database = "package-database";
+inline constexpr std::string_view identity = "identity";
 }  // namespace check_name
 
 enum class Outcome { pass, warn, fail, could_not_check, waived, not_applicable };
@@ -44,6 +54,18 @@ using Findings = std::vector<Finding>;
 [[nodiscard]] Finding finding_of(const std::vector<std::string>& faults, std::string fine, std::string remedy,
                                  Outcome severity = Outcome::fail);
 
+/// One thing that a check holds against a system. It fails if it breaks a proof, and warns if it merely may hurt.
+struct Fault {
+    Problem problem;
+    Outcome severity = Outcome::warn;
+};
+using Faults = std::vector<Fault>;
+
+/// A pass saying `fine` when there are no faults. Else it lists them all, and its causes are the gravest.
+[[nodiscard]] Finding weigh(const Faults& faults, std::string fine);
+
+/// What the findings that warn have to say.
+[[nodiscard]] std::vector<Problem> warnings_of(const Findings& findings);
 [[nodiscard]] std::vector<std::string> failed_checks(const Findings& findings);
 [[nodiscard]] std::string findings_text(const Findings& findings);
 [[nodiscard]] Json findings_json(const Findings& findings);

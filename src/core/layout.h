@@ -23,6 +23,8 @@ inline constexpr std::string_view report_mark = "imagebake-report: ";
 
 inline constexpr std::string_view firewall_unit = "imagebake-firewall.service";
 inline constexpr std::string_view verifier_unit = "imagebake-verify.service";
+inline constexpr std::string_view recheck_unit = "imagebake-recheck.service";
+inline constexpr std::string_view recheck_timer = "imagebake-recheck.timer";
 inline constexpr std::string_view overrides_unit = "imagebake-overrides.service";
 inline constexpr std::string_view overrides_watch = "imagebake-overrides.path";
 

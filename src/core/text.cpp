@@ -133,6 +133,10 @@ std::string shell_quote(std::string_view text) {
     return is_word(text, "_-+./:=,@") ? std::string(text) : "'" + replace_all(text, "'", "'\\''") + "'";
 }
 
+std::string as_argument(const std::string& text, const std::string& placeholder) {
+    return is_word(text, "_-./=+@") ? text : placeholder;
+}
+
 std::string percent_encode(std::string_view text, std::string_view kept) {
     std::string encoded;
     for (const char letter : text) {

@@ -29,6 +29,8 @@ inline constexpr std::uint64_t gib = 1024 * mib;
 /// Without one pair of surrounding quotes.
 [[nodiscard]] std::string unquote(std::string_view text);
 [[nodiscard]] std::string shell_quote(std::string_view text);
+/// The text, if it needs no quotes in a shell or in YAML; else `placeholder`. For advice that people will paste.
+[[nodiscard]] std::string as_argument(const std::string& text, const std::string& placeholder);
 /// Spells every byte %XX, except ASCII letters, digits and `kept`.
 [[nodiscard]] std::string percent_encode(std::string_view text, std::string_view kept);
 

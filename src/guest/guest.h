@@ -5,6 +5,7 @@
 
 #include "core/reader.h"
 #include "guest/entry.h"
+#include "guest/volumes.h"
 
 namespace imagebake {
 
@@ -78,6 +79,8 @@ public:
     virtual void set_labels(const Labels& labels) = 0;
 
     [[nodiscard]] virtual std::vector<Filesystem> filesystems() = 0;
+    /// All that the disk holds, mounted or not.
+    [[nodiscard]] virtual std::vector<Volume> volumes() const = 0;
     /// Why the node would not load its ruleset and drop-ins, or nothing. The verifier's own code decides, with real
     /// nft.
     [[nodiscard]] virtual std::optional<std::string> try_ruleset() = 0;

@@ -44,13 +44,28 @@ void MountedGuest::forget() {
     listings_.clear();
 }
 
+/// The checks ask about many paths that are seldom there. One listing answers for all of them in a directory.
+bool MountedGuest::is_absent_from_listing(const GuestPath& path, const FileInfo& parent) const {
+    const auto directory = path.parent();
+    const bool worth_listing = missed_in_.contains(directory) && parent.size <= 64 * kib;
+    const auto ignores_case = [&](const Mount& mount) {
+        return mount.volume.type == "vfat" && directory.is_within(mount.point);
+    };
+    if (!(worth_listing || listings_.contains(directory)) || std::any_of(mounts_.begin(), mounts_.end(), ignores_case))
+        return false;
+    return !contains(listing(directory), path.name());
+}
+
 std::optional<FileInfo> MountedGuest::info(const GuestPath& path) const {
     if (const auto known = infos_.find(path); known != infos_.end()) return known->second;
     if (!path.is_root()) {
         const auto parent = info(path.parent());
-        if (!parent || parent->type != FileType::directory) return std::nullopt;
+        if (!parent || parent->type != FileType::directory || is_absent_from_listing(path, *parent))
+            return std::nullopt;
     }
-    return infos_[path] = appliance_.lstat(in_appliance(path));
+    const auto& found = infos_[path] = appliance_.lstat(in_appliance(path));
+    if (!found) missed_in_.insert(path.parent());
+    return found;
 }
 
 std::string MountedGuest::target(const GuestPath& link) const {
@@ -66,7 +81,9 @@ std::string MountedGuest::bytes(const GuestPath& file, std::uint64_t offset, std
     return small_reads_.at(file);
 }
 
-Strings MountedGuest::names(const GuestPath& directory) const {
+Strings MountedGuest::names(const GuestPath& directory) const { return listing(directory); }
+
+const Strings& MountedGuest::listing(const GuestPath& directory) const {
     if (!listings_.contains(directory)) listings_.emplace(directory, appliance_.list(in_appliance(directory)));
     return listings_.at(directory);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/arch.h"
 #include "guest/appliance.h"
 #include "guest/guest.h"
@@ -30,6 +32,7 @@ public:
     [[nodiscard]] Labels labels(const std::vector<GuestPath>& paths) override;
     void set_labels(const Labels& labels) override;
     [[nodiscard]] std::vector<Filesystem> filesystems() override;
+    [[nodiscard]] std::vector<Volume> volumes() const override { return volumes_; }
     [[nodiscard]] std::optional<std::string> try_ruleset() override;
     void settle() override;
 
@@ -57,6 +60,8 @@ private:
     void prepare_for_programs();
 
     void forget();
+    [[nodiscard]] const Strings& listing(const GuestPath& directory) const;
+    [[nodiscard]] bool is_absent_from_listing(const GuestPath& path, const FileInfo& parent) const;
     void upload(const std::string& name, const Content& content);
     [[nodiscard]] std::string download(const std::string& name) const;
     [[nodiscard]] Scan scan();
@@ -73,6 +78,7 @@ private:
     mutable std::map<GuestPath, std::optional<FileInfo>> infos_;
     mutable std::map<GuestPath, std::string> small_reads_;
     mutable std::map<GuestPath, Strings> listings_;
+    mutable std::set<GuestPath> missed_in_;  // directories in which something was looked for in vain
 };
 
 }  // namespace imagebake

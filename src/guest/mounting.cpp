@@ -1,9 +1,8 @@
 // Finding the root and mounting what its fstab names. libguestfs's own inspection takes longer than the whole bake.
 #include <fmt/core.h>
 
-#include "guest/fstab.h"
 #include "guest/mounted_guest.h"
-#include "host/log.h"
+#include "node/mounts.h"
 
 namespace imagebake {
 namespace {
@@ -104,33 +103,27 @@ void MountedGuest::mount_root() {
 }
 
 void MountedGuest::mount_fstab() {
-    for (const auto& line : read_fstab(*this)) {
+    std::string root_source;
+    for (const auto& line : read_mounts(*this)) {
         const auto refuse = [&](const std::string& message, const std::string& hint) {
             return Error(ExitStatus::bad_input, {{.message = message, .hint = hint, .where = line.where}});
         };
-        const auto has_option = [&](const char* option) { return contains(line.options, option); };
         if (line.mount_point.is_root()) {
-            if (has_option("ro")) throw refuse("the image's root is read-only", "bake the image before it is sealed");
+            if (line.has_option("ro"))
+                throw refuse("the image's root is read-only", "bake the image before it is sealed");
+            root_source = line.source;
             continue;
         }
-        if (has_option("noauto") && !has_option("x-systemd.automount")) continue;
+        // The check `mounts` sees to it that nothing is written beneath an entry that is passed over here.
         const auto point = resolve(line.mount_point);
-        if (has_option("bind") || has_option("rbind")) {
-            log::debug(line.where + ": a bind mount is not made; files for it belong under " + line.source);
-            continue;
-        }
-        const auto* volume = find_volume(volumes_, line.source);
+        const bool holds_boot_files = contains(Strings{"/boot", "/boot/efi", "/efi"}, point.str());
+        if (!line.is_on_device() || !(line.is_mounted_at_boot() || holds_boot_files)) continue;
+        const auto* volume = find_volume(volumes_, line.source, root_source);
         const bool vital = contains(Strings{"/boot", "/etc", "/usr", "/var"}, point.str());
-        if ((volume == nullptr || !is(FileType::directory, point)) && !vital) {
-            if (!has_option("nofail"))
-                log::warn({.message = line.source + " is not on this disk, and stays unmounted",
-                           .hint = "",
-                           .where = line.where});
-            continue;
-        }
+        if ((volume == nullptr || !is(FileType::directory, point)) && !vital) continue;
         if (volume == nullptr) {
             throw refuse(fmt::format("{} should hold {}, but is not on this disk", line.source, point.str()),
-                         "mend fstab, or give an image that holds the whole system");
+                         "name it by UUID in fstab, or give an image that holds the whole system");
         }
         mount(*volume, point);
     }

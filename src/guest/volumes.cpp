@@ -21,7 +21,35 @@ std::string partition_number(const std::string& device) {
     return device.substr(device.find_last_not_of("0123456789") + 1);
 }
 
-bool is_meant(const Volume& volume, const std::string& source) {
+/// udev spells a space in a link's name \x20.
+std::string without_hex_escapes(std::string_view text) {
+    std::string result;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const auto byte = text.substr(i).starts_with("\\x") ? parse_number(text.substr(i + 2, 2), 16) : std::nullopt;
+        result += byte ? static_cast<char>(*byte) : text[i];
+        if (byte) i += 3;
+    }
+    return result;
+}
+
+std::string without_number(const std::string& device) {
+    return device.substr(0, device.size() - partition_number(device).size());
+}
+
+/// The first disk has another name in each cloud, and in the appliance.
+bool is_on_first_disk(const std::string& source, const std::string& root_source) {
+    const auto disk = without_number(source);
+    if (contains(Strings{"/dev/sda", "/dev/vda", "/dev/xvda", "/dev/nvme0n1p"}, disk)) return true;
+    if (source.starts_with("/dev/disk/by-id/google-persistent-disk-0-part")) return true;
+    return disk.ends_with("-part") && disk == without_number(root_source);
+}
+
+/// ID=NAME is short for /dev/disk/by-id/NAME.
+std::string as_path_if_id(const std::string& source) {
+    return source.starts_with("ID=") ? "/dev/disk/by-id/" + unquote(source.substr(3)) : source;
+}
+
+bool is_meant(const Volume& volume, const std::string& source, const std::string& root_source) {
     struct Tag {
         std::string_view name;
         std::string_view directory;
@@ -35,20 +63,18 @@ bool is_meant(const Volume& volume, const std::string& source) {
     for (const auto& tag : tags) {
         for (const auto prefix : {tag.name, tag.directory}) {
             if (!source.starts_with(prefix)) continue;
-            const auto wanted = unquote(source.substr(prefix.size()));
+            const auto wanted = without_hex_escapes(unquote(source.substr(prefix.size())));
             const auto& actual = volume.*tag.field;
             return !wanted.empty() && (has(tag.name, "UUID") ? lower(wanted) == lower(actual) : wanted == actual);
         }
     }
+    if (contains(volume.aliases, source)) return true;
+    if (is_on_first_disk(source, root_source))
+        return volume.device.starts_with("/dev/sd") && partition_number(volume.device) == partition_number(source);
     const auto parts = words(source, "/");
     if (parts.size() == 3 && parts[1] != "mapper") {  // /dev/GROUP/VOLUME
         return volume.device ==
                "/dev/mapper/" + replace_all(parts[1], "-", "--") + "-" + replace_all(parts[2], "-", "--");
-    }
-    // The first disk has another name in each cloud, and in the appliance.
-    const auto first_disk = [&](const char* name) { return source.starts_with(name); };
-    if (first_disk("/dev/sda") || first_disk("/dev/vda") || first_disk("/dev/xvda") || first_disk("/dev/nvme0n1p")) {
-        return volume.device.starts_with("/dev/sd") && partition_number(volume.device) == partition_number(source);
     }
     return !source.starts_with("/dev/sd") && volume.device == source;
 }
@@ -68,13 +94,20 @@ std::vector<Volume> parse_volumes(std::string_view text) {
         if (field->key == "LABEL") volumes.back().label = value;
         if (field->key == "PARTUUID") volumes.back().partition_uuid = value;
         if (field->key == "PARTLABEL") volumes.back().partition_label = value;
+        const auto alias = field->key == "ALIAS" ? cut(value, ' ') : std::nullopt;
+        if (!alias) continue;
+        for (auto& volume : volumes) {
+            if (volume.device == alias->key) volume.aliases.push_back(alias->value);
+        }
     }
     return volumes;
 }
 
-const Volume* find_volume(const std::vector<Volume>& volumes, const std::string& source) {
-    const auto found =
-        std::find_if(volumes.begin(), volumes.end(), [&](const auto& volume) { return is_meant(volume, source); });
+const Volume* find_volume(const std::vector<Volume>& volumes, const std::string& source,
+                          const std::string& root_source) {
+    const auto found = std::find_if(volumes.begin(), volumes.end(), [&](const auto& volume) {
+        return is_meant(volume, as_path_if_id(source), as_path_if_id(root_source));
+    });
     return found == volumes.end() ? nullptr : &*found;
 }
 

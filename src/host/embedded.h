@@ -9,6 +9,8 @@ extern const std::string_view appliance_init;
 extern const std::string_view appliance_helper;
 extern const std::string_view firewall_service;
 extern const std::string_view verify_service;
+extern const std::string_view recheck_service;
+extern const std::string_view recheck_timer;
 extern const std::string_view overrides_service;
 extern const std::string_view overrides_path;
 

@@ -15,6 +15,7 @@ struct BootEntry {
     std::string command_line;
     std::string where;
     std::string initrd{};
+    std::optional<ConfigLine> lost_kernel{};  // its path, if that leads to no kernel
 };
 
 std::size_t variant_mark(const std::string& release) {
@@ -35,6 +36,22 @@ std::string release_at(const GuestReader& guest, const std::string& path) {
     return {};
 }
 
+/// Whether a kernel's path surely leads to nothing that can boot. One with a device or a variable in it may.
+bool is_lost(const GuestReader& guest, const std::string& path) {
+    if (!path.starts_with('/') || has(path, "$") || has(path, "0-rescue")) return false;
+    const Strings tops{"/boot", "/", "/boot/efi", "/efi"};
+    return std::none_of(tops.begin(), tops.end(), [&](const std::string& top) {
+        return guest.stat(GuestPath(top) / path).value_or(FileInfo{}).size > 0;
+    });
+}
+
+void set_kernel(const GuestReader& guest, const ConfigLine& path, BootEntry& entry) {
+    entry.release = release_at(guest, path.text);
+    if (!is_lost(guest, path.text)) return;
+    entry.lost_kernel = path;
+    entry.release = replace_all(GuestPath(path.text).name(), "vmlinuz-", "");  // it keeps its place in the menu
+}
+
 std::vector<BootEntry> bls_entries(const GuestReader& guest) {
     std::vector<BootEntry> entries;
     for (const auto& file : guest.list("/boot/loader/entries"_guest, ".conf")) {
@@ -45,7 +62,7 @@ std::vector<BootEntry> bls_entries(const GuestReader& guest) {
         for (const auto& line : config_lines(guest, file)) {
             const auto fields = words(line.text);
             const auto value = trim(line.text.substr(fields[0].size()));
-            if (fields[0] == "linux") entry.release = release_at(guest, value);
+            if (fields[0] == "linux") set_kernel(guest, {value, line.where}, entry);
             if (fields[0] == "initrd") entry.initrd += " " + value;
             if (fields[0] == "title") entry.names.push_back(value);
             if (fields[0] == "options") {
@@ -95,8 +112,9 @@ std::vector<BootEntry> menu_entries(const GuestReader& guest, const std::vector<
             if (names.empty()) submenu.clear();
             names.clear();
         } else if (fields[0].starts_with("linux") && fields.size() > 1) {
-            const auto release = release_at(guest, unquote(fields[1]));
-            if (!release.empty()) entries.push_back({release, names, line.text, line.where});
+            BootEntry entry{.release = "", .names = names, .command_line = line.text, .where = line.where};
+            set_kernel(guest, {unquote(fields[1]), line.where}, entry);
+            if (!entry.release.empty()) entries.push_back(entry);
         } else if (fields[0].starts_with("initrd") && first_of_menu_entry < entries.size()) {
             // Ubuntu's entries have two arms, and only the one for a second attempt has an initrd.
             entries[first_of_menu_entry].initrd += line.text.substr(fields[0].size());
@@ -137,6 +155,28 @@ Strings loose_kernels(const GuestReader& guest) {
     return releases;
 }
 
+struct BootMenu {
+    std::vector<BootEntry> entries;  // the default comes first
+    Settings variables;
+};
+
+BootMenu read_boot_menu(const GuestReader& guest) {
+    const auto grub = guest.is(FileType::directory, "/boot/grub2"_guest) ? "/boot/grub2"_guest : "/boot/grub"_guest;
+    const auto script = config_lines(guest, grub / "grub.cfg");
+    auto entries = bls_entries(guest);
+    append(entries, menu_entries(guest, script));
+    for (const auto& release : loose_kernels(guest)) entries.push_back({release, {}, "", ""});
+    if (entries.empty()) return {};
+
+    auto variables = run_grub_script(script, parse_assignments(config_text(guest, grub / "grubenv")));
+    // With no script at hand, it is taken to be the usual one.
+    const auto saved = variables["next_entry"].empty() ? variables["saved_entry"] : variables["next_entry"];
+    const auto chosen = variables.contains("default") ? variables["default"] : saved;
+    const auto first = std::find_if(entries.begin(), entries.end(), [&](auto& e) { return contains(e.names, chosen); });
+    if (first != entries.end()) std::rotate(entries.begin(), first, first + 1);
+    return {.entries = entries, .variables = variables};
+}
+
 }  // namespace
 
 std::string KernelRelease::variant() const {
@@ -152,22 +192,10 @@ std::string KernelRelease::fill_in(std::string_view pattern) const {
 }
 
 std::vector<Kernel> find_kernels(const GuestReader& guest) {
-    const auto grub = guest.is(FileType::directory, "/boot/grub2"_guest) ? "/boot/grub2"_guest : "/boot/grub"_guest;
-    const auto script = config_lines(guest, grub / "grub.cfg");
-    auto entries = bls_entries(guest);
-    append(entries, menu_entries(guest, script));
-    for (const auto& release : loose_kernels(guest)) entries.push_back({release, {}, "", ""});
-    if (entries.empty()) return {};
-
-    auto variables = run_grub_script(script, parse_assignments(config_text(guest, grub / "grubenv")));
-    // With no script at hand, it is taken to be the usual one.
-    const auto saved = variables["next_entry"].empty() ? variables["saved_entry"] : variables["next_entry"];
-    const auto chosen = variables.contains("default") ? variables["default"] : saved;
-    const auto first = std::find_if(entries.begin(), entries.end(), [&](auto& e) { return contains(e.names, chosen); });
-    if (first != entries.end()) std::rotate(entries.begin(), first, first + 1);
-
+    const auto [entries, variables] = read_boot_menu(guest);
     std::vector<Kernel> kernels;
     for (const auto& entry : entries) {
+        if (entry.lost_kernel) continue;
         if (std::any_of(kernels.begin(), kernels.end(), [&](auto& k) { return k.release.str() == entry.release; }))
             continue;
         kernels.push_back({.release = KernelRelease(entry.release),
@@ -180,6 +208,48 @@ std::vector<Kernel> find_kernels(const GuestReader& guest) {
         return version_less(right.release.str(), left.release.str());
     });
     return kernels;
+}
+
+Faults entries_without_kernel(const GuestReader& guest) {
+    Faults faults;
+    const auto menu = read_boot_menu(guest);
+    for (const auto& entry : menu.entries) {
+        if (!entry.lost_kernel) continue;
+        const bool is_default = &entry == &menu.entries.front();
+        const auto& [path, where] = *entry.lost_kernel;
+        const auto file = where.substr(0, where.rfind(':'));
+        const auto* const symptom = is_default ? "the default entry does not boot" : "this entry does not boot";
+        const auto remedy = file.ends_with(".conf")
+                                ? fmt::format("files: [{{path: {}, absent: true}}]", as_argument(file, "FILE"))
+                                : "hooks: [{run: update-grub}]";
+        faults.push_back({.problem = {.message = fmt::format("the kernel {} is missing or empty: {}", path, symptom),
+                                      .hint = "reinstall that kernel, or remove its entry with " + remedy,
+                                      .where = where},
+                          .severity = is_default ? Outcome::fail : Outcome::warn});
+    }
+    return faults;
+}
+
+Faults entries_without_root(const std::vector<Kernel>& kernels, const std::function<bool(const std::string&)>& exists) {
+    Faults faults;
+    for (const auto& kernel : kernels) {
+        std::string root;
+        for (const auto& word : words(kernel.command_line)) {
+            if (word.starts_with("root=")) root = unquote(word.substr(5));
+        }
+        // Only a tag means the same volume on every machine.
+        const auto tag = cut(root, '=');
+        if (!tag || !contains(Strings{"UUID", "LABEL", "PARTUUID"}, tag->key) || !is_word(tag->value, "-_.")) continue;
+        if (exists(root)) continue;
+        faults.push_back({.problem = {.message = fmt::format("root={} is not on this disk: kernel {} stops in its "
+                                                             "initramfs",
+                                                             root, kernel.release.str()),
+                                      .hint = "write the entry anew in a hook, with update-grub or 'grubby "
+                                              "--update-kernel=ALL --args=root=UUID=...'",
+                                      .where = kernel.entry},
+                          .severity = kernel.is_default ? Outcome::fail : Outcome::warn});
+    }
+    return faults;
 }
 
 Strings entries_naming_devices(const GuestReader& guest) {

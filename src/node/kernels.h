@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/finding.h"
 #include "core/reader.h"
 
 namespace imagebake {
@@ -40,6 +41,12 @@ struct Kernel {
 
 /// Every kernel that a BLS entry, grub.cfg, /boot or the ESP offers, newest first. Exactly one is the default.
 [[nodiscard]] std::vector<Kernel> find_kernels(const GuestReader& guest);
+
+// Boot entries that cannot work. The default one fails, and any other warns.
+[[nodiscard]] Faults entries_without_kernel(const GuestReader& guest);
+/// `exists` is asked about a source such as UUID=....
+[[nodiscard]] Faults entries_without_root(const std::vector<Kernel>& kernels,
+                                          const std::function<bool(const std::string&)>& exists);
 
 /// "file: root=/dev/sda1" for each boot setting that names its root by a name that a disk has only in the appliance.
 [[nodiscard]] Strings entries_naming_devices(const GuestReader& guest);

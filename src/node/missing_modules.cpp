@@ -4,6 +4,18 @@
 
 namespace imagebake {
 
+std::string way_past_lock(const std::vector<MissingModule>& missing) {
+    Strings names;
+    for (const auto& one : missing) {
+        if (one.is_locked_out() && !contains(names, one.module.what.str())) names.push_back(one.module.what.str());
+    }
+    return fmt::format(
+        "that is somebody's security decision. Have it removed; or, if a sysctl file has it, load the modules before "
+        "it "
+        "takes effect: modules: {{load: [{}]}}",
+        join(names));
+}
+
 std::vector<MissingModule> WantedModules::missing_from(const Kernel& kernel) const {
     std::vector<MissingModule> missing;
     for (const auto& module : modules) {
@@ -19,8 +31,9 @@ Finding WantedModules::describe(const std::vector<MissingModule>& missing, std::
     for (const auto& one : missing) {
         const auto cause = one.proof.detail + (one.proof.where.empty() ? "" : " at " + one.proof.where);
         groups[{one.kernel.release.str(), cause + ": " + one.module.why.reason}].push_back(one.module.what.str());
-        const auto remedy =
+        auto remedy =
             one.is_blocked() ? "have the line at " + one.proof.where + " removed" : how_to_install(one.kernel);
+        if (one.is_locked_out()) remedy = way_past_lock(missing);
         if (!contains(remedies, remedy)) remedies.push_back(remedy);
     }
     const auto faults = texts(groups, [](const auto& group) {

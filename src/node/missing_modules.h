@@ -12,8 +12,12 @@ struct MissingModule {
     Wanted<ModuleName> module;
     ModuleProof proof;
 
-    [[nodiscard]] bool is_blocked() const { return proof.state == ModuleProof::State::blocked; }
+    [[nodiscard]] bool is_locked_out() const { return proof.state == ModuleProof::State::locked_out; }
+    [[nodiscard]] bool is_blocked() const { return proof.state == ModuleProof::State::blocked || is_locked_out(); }
 };
+
+/// How to get the modules that are locked out.
+[[nodiscard]] std::string way_past_lock(const std::vector<MissingModule>& missing);
 
 /// The modules that a profile wants. An image and a node differ only in how they prove one, and in how to install it.
 struct WantedModules {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/settings.h"
+#include "node/sysctls.h"
 
 namespace imagebake {
 namespace {
@@ -45,6 +46,25 @@ ModuleProof blocked_by(const ModulePolicy::Block& block, const std::vector<Modul
             .modules = modules,
             .detail = "is blocked by '" + block.text + "'",
             .where = block.where};
+}
+
+void read_lock(const GuestReader& guest, const Kernel& kernel, ModulePolicy& policy) {
+    const SysctlKey key(modules_disabled);
+    const auto lock = [&](const std::string& text, const std::string& where) {
+        policy.lock = {.pattern = "*", .stops_dependents = true, .text = text, .where = where};
+    };
+    const auto locks = [&](const SysctlLine& line) { return line.key == key && line.value == "1"; };
+    const auto arguments = command_line_sysctls(kernel);
+    const auto files = read_sysctls(guest);
+    const auto* line = files.last_word(key);
+    if (contains(words(kernel.command_line), "nomodule")) {
+        lock("nomodule", kernel.entry);
+    } else if (std::any_of(arguments.begin(), arguments.end(), locks)) {
+        lock("sysctl." + key.str() + "=1", kernel.entry);
+    } else if (line != nullptr && locks(*line)) {
+        lock(key.str() + " = 1", line->where);
+        policy.loaded_before_lock = modules_loaded_at_boot(guest);  // systemd-sysctl waits for those
+    }
 }
 
 }  // namespace
@@ -102,6 +122,7 @@ ModulePolicy read_module_policy(const GuestReader& guest, const Kernel& kernel) 
             policy.blocks.push_back({ModuleName(name).str(), option->key == "module_blacklist", word, kernel.entry});
         }
     }
+    read_lock(guest, kernel, policy);
     return policy;
 }
 
@@ -134,6 +155,11 @@ ModuleProof prove_module(const GuestReader& guest, const KernelRelease& release,
                         .detail = fmt::format("needs {}, which is missing or empty", file.str())};
             }
         }
+    }
+    if (policy.lock && !policy.loaded_before_lock.contains(name)) {
+        auto proof = blocked_by(*policy.lock, modules);
+        proof.state = State::locked_out;
+        return proof;
     }
     return {State::loadable, modules};
 }

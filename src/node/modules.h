@@ -41,7 +41,9 @@ struct ModuleIndex {
     [[nodiscard]] bool knows(const ModuleName& name) const { return files.contains(name) || built_in.contains(name); }
 };
 
-/// What modprobe.d and the kernel's command line say.
+inline constexpr std::string_view modules_disabled = "kernel.modules_disabled";
+
+/// What modprobe.d, the sysctl files and the kernel's command line say.
 struct ModulePolicy {
     struct Block {
         std::string pattern;
@@ -51,11 +53,13 @@ struct ModulePolicy {
     };
     std::vector<Block> blocks;
     std::vector<ModuleAlias> aliases;
+    std::optional<Block> lock;  // after it, the kernel loads no module at all
+    std::set<ModuleName> loaded_before_lock;
 };
 [[nodiscard]] ModulePolicy read_module_policy(const GuestReader& guest, const Kernel& kernel);
 
 struct ModuleProof {
-    enum class State { loadable, built_in, missing, blocked };
+    enum class State { loadable, built_in, missing, blocked, locked_out };
     State state = State::missing;
     std::vector<ModuleName> modules{};  // what the name stands for
     std::string detail{};               // why it is missing or blocked

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/reader.h"
+#include "node/kernels.h"
 
 namespace imagebake {
 
@@ -32,15 +32,32 @@ struct SysctlLine {
     std::string value;
     GuestPath file;
     std::string where;
+    std::string service{};  // the unit that applies it, if that comes after systemd-sysctl
 };
+using SysctlLines = std::vector<SysctlLine>;
+
+/// The "key = value" lines of one file.
+[[nodiscard]] SysctlLines sysctl_lines(const GuestReader& guest, const GuestPath& file);
+/// The kernel applies these, the arguments of the form sysctl.KEY=VALUE, before any file is read.
+[[nodiscard]] SysctlLines command_line_sysctls(const Kernel& kernel);
 
 struct SysctlFiles {
-    std::vector<SysctlLine> at_boot;  // in the order in which systemd-sysctl applies them
-    std::vector<SysctlLine> by_hand;  // /etc/sysctl.conf where only `sysctl --system` reads it
+    SysctlLines at_boot{};  // in the order in which systemd-sysctl applies them
+    SysctlLines later{};    // in the order in which other services then do
+    SysctlLines by_hand{};  // /etc/sysctl.conf where only `sysctl --system` reads it
 
-    /// The line that has the last word at boot. A glob never beats a key that is spelled out.
+    /// The line that has the last word in systemd-sysctl. A glob never beats a key that is spelled out.
     [[nodiscard]] const SysctlLine* winner(const SysctlKey& key) const;
+    /// The line that has it once the services have started.
+    [[nodiscard]] const SysctlLine* last_word(const SysctlKey& key) const;
+    /// The last line of any kind that gives the key this value.
+    [[nodiscard]] const SysctlLine* setter_of(const SysctlKey& key, std::string_view value) const;
+    /// The line that leaves IPv4 forwarding off for new interfaces, such as a pod's, while it is on for the others.
+    [[nodiscard]] const SysctlLine* stops_new_interfaces() const;
 };
 [[nodiscard]] SysctlFiles read_sysctls(const GuestReader& guest);
+
+inline constexpr std::string_view ipv4_forwarding = "net.ipv4.ip_forward";
+inline constexpr std::string_view forwarding_of_new_interfaces = "net.ipv4.conf.default.forwarding";
 
 }  // namespace imagebake

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "node/iptables.h"
 #include "plan/needs.h"
 #include "survey/firewalls.h"
 
@@ -29,14 +30,16 @@ std::vector<Problem> companion_warnings(const Survey& survey, const Profile& pro
     return {};
 }
 
-std::vector<Problem> firewall_warnings(const GuestReader& image, const Profile& profile) {
+std::vector<Problem> firewall_warnings(const GuestReader& image, const GuestReader& after, const Profile& profile) {
     std::vector<Problem> warnings;
     const auto mode = profile.firewall.mode();
     for (const auto& firewall : find_other_firewalls(image)) {
         if (mode == FirewallMode::enforce || !profile.masks(firewall.unit)) continue;
+        const bool another_filters = !find_other_firewalls(after).empty() || !judge_saved_iptables(after).empty();
         warnings.push_back(
-            {fmt::format("{}; it is masked now, and {}, so this host drops nothing", firewall.evidence,
-                         mode == FirewallMode::audit ? "the new ruleset only audits" : "no ruleset replaces it"),
+            {fmt::format("{}; it is masked now, and {}{}", firewall.evidence,
+                         mode == FirewallMode::audit ? "the new ruleset only audits" : "no ruleset replaces it",
+                         another_filters ? "" : ", so this host drops nothing"),
              "rely on the cloud's firewall, or bake with --firewall enforce"});
     }
     if (mode == FirewallMode::enforce && !contains(profile.components, "control-plane")) {
@@ -88,7 +91,7 @@ std::vector<Problem> firewalls_turned_off_unasked(const GuestReader& image, cons
 std::vector<Problem> plan_warnings(const GuestReader& before, const GuestReader& after, const Survey& survey,
                                    const Profile& profile, const Transaction& packages) {
     auto warnings = companion_warnings(survey, profile, packages);
-    append(warnings, firewall_warnings(before, profile));
+    append(warnings, firewall_warnings(before, after, profile));
     append(warnings, sysctl_warnings(after, profile));
     return warnings;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "node/units.h"
 #include "profile/profile.h"
-#include "survey/units.h"
 
 namespace imagebake {
 

@@ -51,6 +51,8 @@ public:
                                {"holds the manifest and the ruleset"},
                                WantedEntry::Kind::exists});
         own_unit(layout::verifier_unit, embedded::verify_service, "multi-user.target", reason);
+        own_unit(layout::recheck_unit, embedded::recheck_service, "multi-user.target", reason);
+        own_unit(layout::recheck_timer, embedded::recheck_timer, "timers.target", reason);
         own_unit(layout::overrides_unit, embedded::overrides_service, "",
                  "applies a node's overrides when they are written");
         own_unit(layout::overrides_watch, embedded::overrides_path, "sysinit.target",

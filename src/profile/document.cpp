@@ -45,6 +45,9 @@ public:
         for (const auto& spec : profile.hooks) {
             if (all) document["hooks"].push_back(hook(spec));
         }
+        document["hazards"] = Json::array();
+        for (const auto& hazard : profile.hazards)
+            document["hazards"].push_back(explained(hazard_document(hazard), hazard.why));
         return document;
     }
 

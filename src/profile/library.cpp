@@ -82,6 +82,7 @@ public:
         profile_.components = texts(layer.components, [](const auto& component) { return component.what; });
         applied_components_ = baked_components_ = profile_.components;
         layer.components.clear();
+        if (!merged.contains("hazards")) layer.own.hazards = shipped_hazards();
         for (const auto& repository : layer.own.repositories) {
             if (!repository.fallback)
                 problems_.push_back({"a manifest cannot add a repository", "", std::string(layout::manifest)});
@@ -125,6 +126,15 @@ private:
 
     Profile load_component(const std::string& name) {
         return load(library_.directory_ / "components" / (name + ".yaml")).own;
+    }
+
+    /// The first manifests know no hazards. They get today's, for the components that they have.
+    std::vector<Hazard> shipped_hazards() {
+        auto hazards = load_component("hazards").hazards;
+        for (const auto& name : library_.component_names()) {
+            if (contains(baked_components_, name)) append(hazards, load_component(name).hazards);
+        }
+        return hazards;
     }
 
     /// The first manifests name no authors. There a flow is the user's unless a shipped file gives its reason.

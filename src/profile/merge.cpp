@@ -17,6 +17,7 @@ std::string identity(const Sysctl& entry) {
     return entry.key.same_setting(forwarding) ? forwarding.str() : entry.key.str();
 }
 std::string identity(const RepositorySpec& entry) { return trim(entry.url + " " + entry.suite); }
+std::string identity(const Hazard& entry) { return entry.name; }
 std::string identity(const Cni& entry) { return entry.name + " " + join(entry.chains_with); }
 std::string identity(const Flow& entry) {
     return fmt::format("{} {} from {}{}", entry.protocol.str(), ports_text(entry.ports), entry.from.str(),
@@ -214,6 +215,7 @@ void merge(Profile& profile, const Profile& top) {
     add(profile.gate, top.gate, Winner::first);
     if (top.cilium_settle) profile.cilium_settle = top.cilium_settle;
     append(profile.hooks, top.hooks);
+    add(profile.hazards, top.hazards, Winner::last);
 }
 
 std::vector<Problem> take_away(Profile& profile, const Profile& drop) {
@@ -233,6 +235,11 @@ std::vector<Problem> take_away(Profile& profile, const Profile& drop) {
     remove_each(
         profile.files, drop.files, [](const FileSpec& file) { return file.path.str(); }, problems);
     remove_hooks(profile.hooks, drop.hooks, problems);
+    for (const auto& hazard : drop.hazards) {
+        // A shipped component may drop what the user has dropped already.
+        std::vector<Problem> unheard;
+        remove_each(profile.hazards, {hazard}, by_identity, hazard.why.author == Author::shipped ? unheard : problems);
+    }
     for (const auto& flow : drop.firewall.allow) {
         if (remove_flow(profile.firewall.allow, flow)) continue;
         problems.push_back(
@@ -249,7 +256,7 @@ void forget_baked(Profile& profile, const std::string& component) {
         (std::erase_if(lists, is_its), ...);
     };
     forget(profile.load, profile.require, profile.initramfs, profile.sysctls, profile.packages, profile.files);
-    forget(profile.mask, profile.enable, profile.gate);
+    forget(profile.mask, profile.enable, profile.gate, profile.hazards);
     forget(profile.firewall.allow, profile.firewall.interfaces, profile.firewall.marks);
     profile.read_anew.push_back(component);
 }

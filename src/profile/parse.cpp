@@ -125,7 +125,7 @@ void parse_lists(Fields& fields, const Node& node, Profile& profile, bool droppi
 Profile parse_drop(Fields& fields, const Node& node) {
     Profile drop;
     fields.section(node, {"components", "modules", "sysctls", "packages", "repositories", "units", "files", "firewall",
-                          "verifier", "hooks"});
+                          "verifier", "hooks", "hazards"});
     parse_lists(fields, node, drop, true);
     const auto& sysctls = node["sysctls"];
     for (const auto& item : sysctls.kind == Node::Kind::map ? fields.entries(sysctls) : Fields::list(sysctls)) {
@@ -143,6 +143,8 @@ Profile parse_drop(Fields& fields, const Node& node) {
             hook.what = fs::path(fields.line(item["script"].is_empty() ? item : item["script"]));
         drop.hooks.push_back(hook);
     }
+    for (const auto& [name, why] : fields.names(node["hazards"], "-_", "hazard name"))
+        drop.hazards.push_back({.name = name, .why = why});
     drop.repositories = parse_repositories(fields, node["repositories"]);
     return drop;
 }
@@ -153,9 +155,9 @@ Layer parse_layer(const Node& document, const Provenance& from, std::vector<Prob
     Fields fields(from, problems);
     Layer layer;
     layer.directory = from.directory;
-    fields.section(document,
-                   {"schema", "description", "extends", "applies_to", "detect", "components", "cni", "modules",
-                    "sysctls", "packages", "repositories", "units", "files", "firewall", "verifier", "hooks", "drop"});
+    fields.section(document, {"schema", "description", "extends", "applies_to", "detect", "components", "cni",
+                              "modules", "sysctls", "packages", "repositories", "units", "files", "firewall",
+                              "verifier", "hooks", "hazards", "drop"});
     if (const auto schema = fields.line(document["schema"]);
         !schema.empty() && schema != std::to_string(schema_version)) {
         fields.complain(document["schema"], "this imagebake reads schema 1, not '" + schema + "'",
@@ -184,6 +186,7 @@ Layer parse_layer(const Node& document, const Provenance& from, std::vector<Prob
     own.files = parse_files(fields, document["files"]);
     own.cilium_settle = fields.duration(document["verifier"]["cilium_settle"]);
     own.hooks = parse_hooks(fields, document["hooks"]);
+    own.hazards = parse_hazards(fields, document["hazards"]);
     layer.drop = parse_drop(fields, document["drop"]);
     return layer;
 }

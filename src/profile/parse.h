@@ -11,5 +11,6 @@ namespace imagebake {
 [[nodiscard]] Firewall parse_firewall(Fields& fields, const Node& node, bool dropping);
 [[nodiscard]] std::vector<Sysctl> parse_sysctls(Fields& fields, const Node& node);
 [[nodiscard]] std::vector<FileSpec> parse_files(Fields& fields, const Node& node);
+[[nodiscard]] std::vector<Hazard> parse_hazards(Fields& fields, const Node& node);
 
 }  // namespace imagebake

@@ -6,6 +6,7 @@
 #include "core/settings.h"
 #include "core/traffic.h"
 #include "core/unit_name.h"
+#include "node/hazard.h"
 #include "node/modules.h"
 #include "node/sysctls.h"
 
@@ -111,6 +112,7 @@ struct Profile {
     std::vector<Wanted<UnitName>> gate;
     std::optional<std::chrono::seconds> cilium_settle;
     std::vector<HookSpec> hooks;
+    std::vector<Hazard> hazards;
 
     /// Those to load, then those that need only exist.
     [[nodiscard]] std::vector<Wanted<ModuleName>> modules() const;

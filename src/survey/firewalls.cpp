@@ -1,7 +1,7 @@
 #include "survey/firewalls.h"
 
 #include "core/settings.h"
-#include "survey/units.h"
+#include "node/units.h"
 
 namespace imagebake {
 namespace {

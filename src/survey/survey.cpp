@@ -44,7 +44,10 @@ bool has_uefi_loader(const GuestReader& guest, Arch arch) {
 }
 
 Survey survey_image(Guest& guest, const Scratch& scratch) {
-    Survey survey{.os_release = read_os_release(guest), .arch = read_arch(guest), .filesystems = guest.filesystems()};
+    Survey survey{.os_release = read_os_release(guest),
+                  .arch = read_arch(guest),
+                  .filesystems = guest.filesystems(),
+                  .volumes = guest.volumes()};
     const auto database = copy_package_database(guest, survey.arch, scratch);
     if (!database) {
         throw bad_input(
@@ -61,6 +64,7 @@ Survey survey_again(const Survey& before, const GuestReader& image, const std::v
     Survey survey{.os_release = before.os_release,
                   .arch = before.arch,
                   .filesystems = before.filesystems,
+                  .volumes = before.volumes,
                   .database = before.database,
                   .packages = before.packages,
                   .kernels = find_kernels(image)};

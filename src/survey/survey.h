@@ -13,6 +13,7 @@ struct Survey {
     Settings os_release{};
     Arch arch = Arch::x86_64;
     std::vector<Filesystem> filesystems{};
+    std::vector<Volume> volumes{};
     PackageDatabase database{};
     std::shared_ptr<const Catalogue> packages{};
     std::vector<Kernel> kernels{};

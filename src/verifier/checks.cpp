@@ -13,7 +13,9 @@
 #include "node/nft.h"
 #include "node/old_nft.h"
 #include "verifier/firewall.h"
+#include "verifier/foreign_rules.h"
 #include "verifier/kernel.h"
+#include "verifier/live.h"
 
 namespace imagebake::verifier {
 namespace {
@@ -34,9 +36,12 @@ public:
         return chains_;
     }
 
+    const SysctlFiles& sysctls() { return sysctls_ ? *sysctls_ : sysctls_.emplace(read_sysctls(root)); }
+    const Scene& scene() { return scene_ ? *scene_ : scene_.emplace(live_scene(root, running, sysctls())); }
+
     ModuleProof prove(const Kernel& kernel, const ModuleName& name) {
         auto& index = indexes_.try_emplace(kernel.release, root, kernel.release).first->second;
-        if (!policies_.contains(kernel.entry)) policies_.emplace(kernel.entry, read_module_policy(root, kernel));
+        if (!policies_.contains(kernel.entry)) policies_.emplace(kernel.entry, policy_for(kernel));
         return index.prove(policies_.at(kernel.entry), name);
     }
 
@@ -56,7 +61,19 @@ public:
     Strings overrides;
 
 private:
+    ModulePolicy policy_for(const Kernel& kernel) {
+        auto policy = read_module_policy(root, kernel);
+        const auto lock = live_sysctl(sysctls(), SysctlKey(modules_disabled));
+        if (kernel.entry != running.entry || !lock || lock->value != "1") return policy;
+        policy.lock = {
+            .pattern = "*", .stops_dependents = true, .text = lock->key.str() + " = 1", .where = lock->where};
+        policy.loaded_before_lock.clear();
+        return policy;
+    }
+
     Json chains_;
+    std::optional<SysctlFiles> sysctls_;
+    std::optional<Scene> scene_;
     std::map<KernelRelease, TextIndex> indexes_;
     std::map<std::string, ModulePolicy> policies_;
 };
@@ -119,7 +136,17 @@ Finding check_ipset(Node& node) {
             .remedy = "run 'modprobe ip_set'; if that fails, see modules-present"};
 }
 
-Finding check_sysctls(const Node& node, bool forwarding) {
+/// Empty if the setting is as wanted.
+std::string sysctl_fault(Node& node, const SysctlKey& key, const std::string& wanted) {
+    const auto live = live_sysctl(node.sysctls(), key);
+    if (!live) return key.str() + " cannot be read";
+    if (same_sysctl_value(live->value, wanted)) return {};
+    auto origin = live->file.is_within("/proc"_guest) ? "no file sets that, so a program did" : "set by " + live->where;
+    if (!live->service.empty()) origin += ", which " + live->service + " applies";
+    return fmt::format("{} is {}, not {} ({})", key.str(), live->value, wanted, origin);
+}
+
+Finding check_sysctls(Node& node, bool forwarding) {
     Strings faults;
     std::size_t count = 0;
     for (const auto& [sysctl, why] : node.expected.sysctls) {
@@ -128,17 +155,15 @@ Finding check_sysctls(const Node& node, bool forwarding) {
             continue;
         ++count;
         for (const auto& key : matching_sysctls(sysctl.key)) {
-            const auto value = read_file("/proc/sys/" + key.path());
-            if (value && same_sysctl_value(*value, sysctl.value)) continue;
-            faults.push_back(fmt::format(
-                "{} {}: {}", key.str(),
-                value ? fmt::format("is {}, not {}", join(words(*value), " "), sysctl.value) : "cannot be read",
-                why.reason));
+            auto fault = sysctl_fault(node, key, sysctl.value);
+            if (fault.empty() && key.same_setting(SysctlKey(ipv4_forwarding)) && sysctl.value == "1")
+                fault = sysctl_fault(node, SysctlKey(forwarding_of_new_interfaces), "1");
+            if (!fault.empty()) faults.push_back(fault + ": " + why.reason);
         }
     }
     return finding_of(
         faults, count_of(count, "setting") + " in force",
-        fmt::format("run '/usr/lib/systemd/systemd-sysctl {}', and find what changed it", layout::sysctls),
+        fmt::format("run '/usr/lib/systemd/systemd-sysctl {}', and remove what changed it", layout::sysctls),
         forwarding ? Outcome::fail : Outcome::warn);
 }
 
@@ -227,18 +252,37 @@ Finding check_nft_sets(Node& /*node*/) {
                       "declare sets and maps by name and with 'typeof', or delete that table", Outcome::warn);
 }
 
-Finding check_foreign_input_drop(Node& node) {
-    Strings faults;
-    for (const auto& chain : node.chains()) {
-        if (chain.value("hook", "") != "input" || chain.value("policy", "") != "drop" ||
-            chain.value("table", "") == "imagebake")
-            continue;
-        faults.push_back(
-            fmt::format("chain {} of table {} {} drops by default, and no accept of ours or of a CNI overrides that",
-                        chain.value("name", ""), chain.value("family", ""), chain.value("table", "")));
+Finding check_input_chains(Node& node) { return check_foreign_input_drop(node.chains()); }
+
+Finding check_iptables(Node& node) { return check_iptables_rules(node.root, node.chains()); }
+
+/// This boot has worked, so what is wrong with the next one only warns.
+Finding check_boot_entries(Node& node) {
+    const auto kernels = find_kernels(node.root);
+    auto faults = entries_without_kernel(node.root);
+    append(faults, entries_without_root(kernels, has_volume));
+    for (const auto& kernel : kernels) {
+        for (const auto& file : kernel.initramfs) {
+            if (node.root.is(FileType::file, file)) continue;
+            faults.push_back({.problem = {.message = file.str() + " is missing: this entry does not boot",
+                                          .hint = "build it with dracut or update-initramfs",
+                                          .where = kernel.entry}});
+        }
     }
-    return finding_of(faults, "no other table drops input by default",
-                      "remove that chain, or open the cluster's traffic in it too", Outcome::warn);
+    for (auto& fault : faults) fault.severity = Outcome::warn;
+    return weigh(faults, "each has its kernel, its initramfs and its root");
+}
+
+Finding check_mounts(Node& node) {
+    auto faults = hidden_files(node.scene(), node.expected.files);
+    append(faults, find_hazards(node.scene(), node.expected.hazards, check_name::mounts));
+    return weigh(faults, "none hides a baked file or has a harmful option");
+}
+
+template <const std::string_view& Name>
+Finding check_hazards(Node& node) {
+    const auto& hazards = node.expected.hazards;
+    return weigh(find_hazards(node.scene(), hazards, Name), no_hazard_text(hazards, Name));
 }
 
 Finding check_next_kernel(Node& node) { return wanted_modules(node).check_next_kernel(find_kernels(node.root)); }
@@ -249,7 +293,10 @@ struct Check {
     Finding (*run)(Node&);
 };
 
-constexpr std::array<Check, 11> node_checks{{
+template <const std::string_view& Name>
+constexpr Check hazard_check{.name = Name, .only_warns = false, .run = check_hazards<Name>};
+
+constexpr std::array<Check, 21> node_checks{{
     {.name = check_name::modules_present, .only_warns = false, .run = check_modules_present},
     {.name = check_name::modules_loaded, .only_warns = false, .run = check_modules_loaded},
     {.name = check_name::conntrack_sysctl, .only_warns = false, .run = check_conntrack_sysctl},
@@ -259,8 +306,18 @@ constexpr std::array<Check, 11> node_checks{{
     {.name = check_name::units_masked, .only_warns = false, .run = check_units_masked},
     {.name = check_name::firewall_table, .only_warns = false, .run = check_firewall_table},
     {.name = check_name::nft_sets, .only_warns = true, .run = check_nft_sets},
-    {.name = check_name::foreign_input_drop, .only_warns = true, .run = check_foreign_input_drop},
+    {.name = check_name::foreign_input_drop, .only_warns = true, .run = check_input_chains},
     {.name = check_name::next_kernel, .only_warns = true, .run = check_next_kernel},
+    {.name = check_name::boot_entries, .only_warns = true, .run = check_boot_entries},
+    {.name = check_name::iptables_rules, .only_warns = false, .run = check_iptables},
+    hazard_check<check_name::kernel_arguments>,
+    hazard_check<check_name::kernel_settings>,
+    {.name = check_name::mounts, .only_warns = false, .run = check_mounts},
+    hazard_check<check_name::swap>,
+    hazard_check<check_name::services>,
+    hazard_check<check_name::programs>,
+    hazard_check<check_name::package_database>,
+    hazard_check<check_name::identity>,
 }};
 
 /// What `attempt` finds, or why it could not look.
@@ -306,7 +363,7 @@ void run_node_checks(Node& node, Verdict& verdict) {
 Verdict verify_node(const GuestReader& root) {
     utsname system{};
     uname(&system);
-    Verdict verdict{"", system.release};
+    Verdict verdict{.kernel = system.release, .time = std::time(nullptr)};
     auto manifest = guarded([&] {
         const auto expected = Expectations::read(root);
         verdict.profile = expected.profile;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ctime>
+
 #include "core/finding.h"
 #include "verifier/expectations.h"
 
@@ -10,6 +12,7 @@ struct Verdict {
     std::string kernel{};
     Findings findings{};
     Strings overrides{};
+    std::time_t time = 0;
 
     [[nodiscard]] bool passes() const { return failed_checks(findings).empty(); }
     /// 0 passes, 1 a check failed, 2 a check could not run.

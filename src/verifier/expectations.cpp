@@ -33,6 +33,11 @@ Expectations Expectations::read(const GuestReader& root) {
         expected.ruleset_fnv1a = manifest.at("ruleset_fnv1a");
         if (profile.at("verifier").contains("cilium_settle"))
             expected.cilium_settle = profile.at("verifier").at("cilium_settle").get<int>();
+        for (const auto& item : profile.value("hazards", Json::array()))
+            expected.hazards.push_back(hazard_from_manifest(item));
+        for (const auto& item : manifest.at("files")) {
+            if (item.at("type") == "file") expected.files.emplace_back(item.at("path").get<std::string>());
+        }
     } catch (const Json::exception&) {
         throw bad_input(std::string(layout::manifest) + " is missing or damaged", remedy);
     }

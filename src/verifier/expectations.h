@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/why.h"
+#include "node/hazard.h"
 #include "node/modules.h"
 #include "node/sysctls.h"
 
@@ -22,6 +23,8 @@ struct Expectations {
     std::string firewall_mode;
     std::string ruleset_fnv1a;
     std::optional<int> cilium_settle;
+    std::vector<Hazard> hazards;
+    std::vector<GuestPath> files;  // those that the bake wrote
 
     /// Throws if the manifest is missing or damaged.
     static Expectations read(const GuestReader& root);

@@ -16,6 +16,7 @@
 #include "verifier/firewall.h"
 #include "verifier/ready.h"
 #include "verifier/report.h"
+#include "verifier/settle.h"
 
 namespace imagebake::verifier {
 namespace {
@@ -23,7 +24,7 @@ namespace {
 constexpr std::string_view usage = R"(usage: imagebake-verify [--json | --npd | --prometheus [FILE]]   run the checks
        imagebake-verify audit [--json]                          show traffic that matched no rule
        imagebake-verify ready [--expect-cilium]                 say whether it is safe to reconnect after a reboot
-       imagebake-verify boot | gate | firewall ACTION           for imagebake's own units
+       imagebake-verify boot | again | gate | firewall ACTION   for imagebake's own units
 Exit status: 0 pass, 1 fail, 2 could not check. `ready` gives only 0 or 1.
 )";
 
@@ -40,29 +41,61 @@ void write_terminal(const char* device, const std::string& line) {
     }
 }
 
+void tell_journal(const Verdict& verdict) {
+    auto findings = verdict.findings;
+    std::erase_if(findings, [](const Finding& finding) { return finding.holds() && finding.outcome != Outcome::warn; });
+    fmt::print("{}\n{}", summary_line(verdict), findings_text(findings));
+    (void)std::fflush(stdout);
+}
+
+/// Returns whether the verdict differs from the last one that was recorded.
+bool record(const Verdict& verdict) {
+    const auto lock = lock_state();
+    const fs::path state(layout::state);
+    const bool is_news = read_file(state / "summary") != summary_line(verdict);
+    write_file(state / "summary", summary_line(verdict));
+    write_file(state / "status.json", dump(status_document(verdict)));
+    return is_news;
+}
+
+void tell_boot_test(const Verdict& verdict) {
+    if (trim(read_file("/sys/class/dmi/id/product_serial").value_or("")) != layout::boot_test_serial) return;
+    // More than once, since a message of the kernel's can land in the middle.
+    const auto report =
+        std::string(layout::report_mark) + status_document(verdict).dump(-1, ' ', true, Json::error_handler_t::replace);
+    for (int copy = 0; copy < 3; ++copy) {
+        write_terminal(host_arch == Arch::x86_64 ? "/dev/ttyS0" : "/dev/ttyAMA0", report);
+        std::this_thread::sleep_for(std::chrono::seconds(1));
+    }
+}
+
 Verdict verify_and_record(const GuestReader& root) {
     auto verdict = verify_node(root);
-    fmt::print("{}\n", summary_line(verdict));
-    auto findings = verdict.findings;
-    std::erase_if(findings, [](const Finding& finding) { return finding.holds(); });
-    fmt::print("{}", findings_text(findings));
-    (void)std::fflush(stdout);
-    const auto lock = lock_state();
-    write_file(fs::path(layout::state) / "status.json", dump(status_document(verdict)));
+    tell_journal(verdict);
+    record(verdict);
     return verdict;
 }
 
 int boot(const GuestReader& root) {
     const auto verdict = verify_and_record(root);
     write_terminal("/dev/console", summary_line(verdict));
-    if (trim(read_file("/sys/class/dmi/id/product_serial").value_or("")) == layout::boot_test_serial) {
-        // More than once, since a message of the kernel's can land in the middle.
-        const auto report = std::string(layout::report_mark) +
-                            status_document(verdict).dump(-1, ' ', true, Json::error_handler_t::replace);
-        for (int copy = 0; copy < 3; ++copy) {
-            write_terminal(host_arch == Arch::x86_64 ? "/dev/ttyS0" : "/dev/ttyAMA0", report);
-            std::this_thread::sleep_for(std::chrono::seconds(1));
-        }
+    if (!verdict.passes()) tell_boot_test(verdict);  // a pass counts only once the boot has settled
+    return verdict.exit_status();
+}
+
+/// Runs once the boot has settled, and every few minutes from then on. It speaks only when the verdict changes.
+int again(const GuestReader& root) {
+    const auto settled = fs::path(layout::state) / "settled";
+    const bool is_first = !fs::exists(settled);
+    if (is_first) wait_for_boot_to_settle();
+    const auto verdict = verify_node(root);
+    if (record(verdict)) {
+        tell_journal(verdict);
+        write_terminal("/dev/console", summary_line(verdict));
+    }
+    if (is_first) {
+        write_file(settled, "");
+        tell_boot_test(verdict);
     }
     return verdict.exit_status();
 }
@@ -143,6 +176,7 @@ int dispatch(const Strings& arguments) {
     if (line == "audit" || line == "audit --json") return audit(arguments.size() == 2);
     if (line == "ready" || line == "ready --expect-cilium") return ready(root, arguments.size() == 2);
     if (line == "boot") return boot(root);
+    if (line == "again") return again(root);
     if (line == "gate") return verify_and_record(root).exit_status();
     if (line.starts_with("firewall try ") && arguments.size() == 4) return try_image(arguments[2], arguments[3]);
     if (line == "firewall follow") return follow(root);

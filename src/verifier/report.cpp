@@ -1,5 +1,6 @@
 #include "verifier/report.h"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 namespace imagebake::verifier {
@@ -20,6 +21,7 @@ std::string summary_line(const Verdict& verdict) {
 Json status_document(const Verdict& verdict) {
     return {{"schema", schema_version},
             {"result", verdict.passes() ? "pass" : "fail"},
+            {"written_at", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(verdict.time))},
             {"profile", verdict.profile},
             {"kernel", verdict.kernel},
             {"failed", failed_checks(verdict.findings)},

@@ -6,12 +6,13 @@
 #include "firewall/audit.h"
 #include "firewall/ruleset.h"
 #include "firewall/terraform.h"
-#include "guest/fstab.h"
 #include "guest/scan.h"
 #include "guest/volumes.h"
 #include "host/http.h"
+#include "node/mounts.h"
 #include "node/nft.h"
 #include "node/old_nft.h"
+#include "node/units.h"
 #include "packages/deb/apt_release.h"
 #include "packages/deb/apt_sources.h"
 #include "packages/lock.h"
@@ -24,7 +25,6 @@
 #include "support/memory_guest.h"
 #include "survey/firewalls.h"
 #include "survey/manifest.h"
-#include "survey/units.h"
 #include "verifier/audit.h"
 #include "verifier/expectations.h"
 
@@ -125,7 +125,7 @@ void fuzz_boot(const std::string& text) {
                                          "/boot/loader/entries/a.conf", "/boot/vmlinuz-6"});
     const auto mounts = [&] {
         const auto volumes = parse_volumes(text);
-        for (const auto& line : read_fstab(guest)) (void)find_volume(volumes, line.source);
+        for (const auto& line : read_mounts(guest)) (void)find_volume(volumes, line.source);
     };
     each(
         mounts, [&] { return find_kernels(guest); }, [&] { return entries_naming_devices(guest); });

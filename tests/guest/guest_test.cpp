@@ -1,10 +1,10 @@
 #include "guest/accelerator.h"
-#include "guest/fstab.h"
 #include "guest/host_support.h"
 #include "guest/initrd.h"
 #include "guest/scan.h"
 #include "guest/volumes.h"
 #include "host/archive.h"
+#include "node/mounts.h"
 #include "support/testing.h"
 
 namespace imagebake {
@@ -24,8 +24,21 @@ TEST_CASE("fstab finds a volume by any of its names") {
     MemoryGuest guest;
     guest.file("/etc/fstab",
                "LABEL=e /boot/efi vfat x\n# no\ntmpfs /tmp tmpfs\nUUID=s none swap\nLABEL=my\\040boot /boot ext4\n");
-    CHECK(texts(read_fstab(guest), [](const auto& line) { return line.source; }) ==
-          Strings{"LABEL=my boot", "LABEL=e"});
+    CHECK(texts(read_mounts(guest), [](const auto& line) { return line.source; }) ==
+          Strings{"LABEL=my boot", "LABEL=e", "tmpfs"});
+}
+
+TEST_CASE("fstab may name a volume by udev's links") {
+    const auto volumes = parse_volumes(
+        "DEVNAME=/dev/sdb2\nLABEL=my\\ boot\n\nDEVNAME=/dev/mapper/vg-opt\nTYPE=xfs\n"
+        "ALIAS=/dev/mapper/vg-opt /dev/disk/by-id/dm-uuid-LVM-abc\n");
+    CHECK(find_volume(volumes, "/dev/disk/by-id/dm-uuid-LVM-abc") == &volumes[1]);
+    CHECK(find_volume(volumes, "ID=dm-uuid-LVM-abc") == &volumes[1]);
+    CHECK(find_volume(volumes, "/dev/disk/by-label/my\\x20boot") == volumes.data());
+    const std::string disk = "/dev/disk/by-path/pci-0000:00:04.0-part";
+    CHECK(find_volume(volumes, disk + "2", disk + "1") == volumes.data());
+    CHECK(find_volume(volumes, disk + "2", "LABEL=root") == nullptr);
+    CHECK(find_volume(volumes, "/dev/sdaa2") == nullptr);
 }
 
 TEST_CASE("a scan lists what came, went and changed, but not a directory for its contents") {

@@ -30,14 +30,14 @@ TEST_CASE("BLS entries and grubenv say which kernel boots") {
         guest.file("/boot/loader/entries/ff-" + release + ".conf",
                    fmt::format("title Linux {0}\nlinux /vmlinuz-{0}\n", release));
     }
-    guest.file("/boot/loader/entries/stale.conf", "linux /vmlinuz-7\n");
+    guest.file("/boot/loader/entries/stale.conf", "linux /vmlinuz-7\n");  // GRUB lists it, and counts it
     guest.file("/lib/modules/6.1/left-over");
     const auto with = [&](const std::string& environment) {
         guest.file("/boot/grub2/grubenv", "# GRUB Environment Block\n" + environment + "\n####");
         return kernels_of(guest);
     };
-    for (const auto* older : {"saved_entry=ff-6.12.0-55.el10", "saved_entry=1", "saved_entry=Linux 6.12.0-55.el10",
-                              "saved_entry=0\nnext_entry=1"}) {
+    for (const auto* older : {"saved_entry=ff-6.12.0-55.el10", "saved_entry=2", "saved_entry=Linux 6.12.0-55.el10",
+                              "saved_entry=0\nnext_entry=2"}) {
         CHECK(with(older) == "6.12.0-124.el10, 6.12.0-55.el10*");
     }
     CHECK(with("saved_entry=gone") == "6.12.0-124.el10*, 6.12.0-55.el10");

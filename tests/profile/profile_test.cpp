@@ -34,7 +34,7 @@ TEST_CASE("maps merge, lists add, scalars and networks are replaced, and drop ta
           units: {mask: ufw}
           firewall: {allow: {protocol: tcp, ports: 30000-30009}})");
     CHECK(names_of(profile.load) == Strings{"nf_tables", "nf_conntrack", "ip_set", "br_netfilter", "ip_vs"});
-    CHECK(profile.components == Strings{"calico-bgp", "calico", "cni-host"});
+    CHECK(profile.components == Strings{"hazards", "calico-bgp", "calico", "cni-host"});
     CHECK_HAS(merged_text(profile), R"("vm.swappiness":{"value":"0")");
     CHECK_HAS(merged_text(profile), R"("fs.file-max":{"value":"5")");
     CHECK_HAS(merged_text(profile), R"("admin":["192.0.2.7/32"])");

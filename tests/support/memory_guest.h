@@ -10,6 +10,7 @@ public:
     std::map<GuestPath, Entry> entries{{GuestPath(), Entry::directory(GuestPath())}};
     Labels label_of;
     std::vector<Filesystem> mounted{{GuestPath(), "xfs", gib, 100000}};
+    std::vector<Volume> disk{{.device = "/dev/sda1", .type = "xfs", .label = "root"}};
     std::function<CommandResult(const Command&)> program = [](const Command&) { return CommandResult{}; };
 
     void add(const Entry& entry) {
@@ -63,6 +64,7 @@ public:
         for (const auto& [path, label] : all) label_of[path] = label;
     }
     std::vector<Filesystem> filesystems() override { return mounted; }
+    [[nodiscard]] std::vector<Volume> volumes() const override { return disk; }
     std::optional<std::string> try_ruleset() override { return std::nullopt; }
     void settle() override {}
 

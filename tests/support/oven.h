@@ -25,7 +25,7 @@ struct Oven : Desk {
         guest.link("/lib", "usr/lib");
         guest.file("/etc/os-release", "ID=rocky\nID_LIKE=rhel\nVERSION_ID=10.0\nPLATFORM_ID=platform:el10\n");
         guest.file("/bin/sh", std::string("\177ELF\2\1\1\0\0\0\0\0\0\0\0\0\3\0\76\0", 20));
-        guest.file("/usr/sbin/nft");
+        for (const auto* program : {"/usr/sbin/nft", "/usr/bin/mount", "/usr/sbin/losetup"}) guest.file(program);
         guest.file("/etc/passwd", "root:x:0:0\nchrony:x:99:98\n");
         installs("");
         add_kernel(release, "");
@@ -51,7 +51,17 @@ struct Oven : Desk {
         guest.file(directory + "/modules.dep.bin", index.read_at(0, index.size()));
         guest.file(directory + "/modules.builtin", "kernel/fs/xfs/xfs.ko\n");
         guest.file("/boot/vmlinuz-" + name);
+        guest.file("/boot/config-" + name, kernel_config());
         guest.file("/boot/loader/entries/" + name + ".conf", boot_entry(name, ""));
+    }
+
+    static std::string kernel_config() {
+        std::string text = "#\n";
+        for (const auto& option :
+             words("NAMESPACES NET_NS PID_NS IPC_NS UTS_NS CGROUPS CGROUP_BPF CGROUP_PIDS CPUSETS MEMCG "
+                   "FAIR_GROUP_SCHED INET PROC_FS EXT4_FS SECCOMP_FILTER"))
+            text += "CONFIG_" + option + "=y\n";
+        return text;
     }
 
     static std::string boot_entry(const std::string& name, const std::string& options) {

@@ -21,6 +21,32 @@ find_disk() {
     exit 1
 }
 
+# The links that udev would make for logical volumes and arrays, as "ALIAS=DEVICE LINK".
+list_aliases() {
+    for mapped in /sys/block/dm-*/dm; do
+        [ -d "$mapped" ] || continue
+        read -r name <"$mapped/name"
+        read -r uuid <"$mapped/uuid"
+        echo "ALIAS=/dev/mapper/$name /dev/disk/by-id/dm-name-$name"
+        echo "ALIAS=/dev/mapper/$name /dev/disk/by-id/dm-uuid-$uuid"
+    done
+    for array in /dev/md[0-9]*; do
+        [ -b "$array" ] || continue
+        whole=${array%p[0-9]*}
+        part=${array#"$whole"}
+        mdadm --detail --export "$whole" | while IFS='=' read -r key value; do
+            case $key in
+                MD_UUID) echo "ALIAS=$array /dev/disk/by-id/md-uuid-$value${part:+-part${part#p}}" ;;
+                MD_NAME)
+                    echo "ALIAS=$array /dev/disk/by-id/md-name-$value${part:+-part${part#p}}"
+                    echo "ALIAS=$array /dev/md/${value#*:}$part"
+                    echo "ALIAS=$array /dev/md${value#*:}$part"
+                    ;;
+            esac
+        done
+    done
+}
+
 list_volumes() {
     find_disk
     [ -d $guest ] || mkdir -p $guest $work
@@ -32,7 +58,7 @@ list_volumes() {
         modprobe dm_mod || true
         DM_DISABLE_UDEV=1 lvm vgchange --activate y --config \
             'devices { obtain_device_list_from_udev=0 } activation { udev_sync=0 udev_rules=0 monitoring=0 }' >&2 || true
-        found=$(blkid -c /dev/null -o export "$disk"* /dev/mapper/*-* /dev/md[0-9]*) || true
+        found=$(blkid -c /dev/null -o export "$disk"* /dev/mapper/*-* /dev/md[0-9]* || true; list_aliases)
         ;;
     esac
     echo "$found"

@@ -18,4 +18,8 @@ struct UnitState {
 
 [[nodiscard]] UnitState read_unit(const GuestReader& guest, const UnitName& name);
 
+[[nodiscard]] bool is_masked(const GuestReader& guest, std::string_view unit);
+/// The link by which systemd will start this unit at boot. Nothing if it is missing, masked or not enabled.
+[[nodiscard]] std::optional<GuestPath> starting_link(const GuestReader& guest, std::string_view unit);
+
 }  // namespace imagebake

@@ -1,4 +1,4 @@
-#include "survey/units.h"
+#include "node/units.h"
 
 #include "core/layout.h"
 #include "core/settings.h"
@@ -27,19 +27,23 @@ void read_install_section(const GuestReader& guest, const GuestPath& file, const
     }
 }
 
+std::optional<GuestPath> find_unit_file(const GuestReader& guest, const UnitName& name) {
+    for (const auto& file_name : {name.str(), name.file_name()}) {
+        for (const auto* directory : {"/etc", "/usr/local/lib", "/usr/lib", "/lib"}) {
+            const auto path = GuestPath(directory) / "systemd/system" / file_name;
+            if (guest.is(FileType::file, path)) return guest.resolve(path);
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 UnitState read_unit(const GuestReader& guest, const UnitName& name) {
     const GuestPath top(layout::units);
-    const auto null = "/dev/null"_guest;
     UnitState state;
-    state.masked = guest.resolve(top / name.str()) == null;
-    for (const auto& file_name : {name.str(), name.file_name()}) {
-        for (const auto* directory : {"/etc", "/usr/local/lib", "/usr/lib", "/lib"}) {
-            const auto path = GuestPath(directory) / "systemd/system" / file_name;
-            if (!state.file && guest.is(FileType::file, path)) state.file = guest.resolve(path);
-        }
-    }
+    state.masked = is_masked(guest, name.str());
+    state.file = find_unit_file(guest, name);
     // A name may be an alias, as sshd.service is on Debian. It is the unit's own name that gets enabled.
     const bool is_alias = state.file && !has(name.str(), "@");
     if (state.file)
@@ -55,6 +59,24 @@ UnitState read_unit(const GuestReader& guest, const UnitName& name) {
         }
     }
     return state;
+}
+
+bool is_masked(const GuestReader& guest, std::string_view unit) {
+    return guest.resolve(GuestPath(layout::units) / unit) == "/dev/null"_guest;
+}
+
+std::optional<GuestPath> starting_link(const GuestReader& guest, std::string_view unit) {
+    const auto name = UnitName::parse(unit);
+    if (!name || !find_unit_file(guest, *name) || is_masked(guest, name->str())) return std::nullopt;
+    for (const auto& link : read_unit(guest, *name).links) {
+        const bool is_alias = link.parent() == GuestPath(layout::units);
+        if (!is_alias) return link;
+    }
+    for (const auto* target : {"sysinit", "local-fs", "basic", "multi-user"}) {
+        const auto link = "/usr/lib/systemd/system"_guest / (std::string(target) + ".target.wants") / name->str();
+        if (guest.lstat(link)) return link;
+    }
+    return std::nullopt;
 }
 
 }  // namespace imagebake

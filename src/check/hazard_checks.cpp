@@ -1,0 +1,90 @@
+// What in an image may stop a runtime, kubelet or a CNI.
+#include <fmt/core.h>
+
+#include "check/checks.h"
+#include "node/iptables.h"
+#include "node/units.h"
+
+namespace imagebake {
+namespace {
+
+MountTable swaps_at_boot(const Case& image) {
+    if (is_masked(image.files, "swap.target")) return {};
+    auto swaps = read_swaps(image.files);
+    // Where fstab names no swap, systemd looks for it in the partition table.
+    for (const auto& volume : swaps.empty() ? image.survey.volumes : std::vector<Volume>()) {
+        const bool is_in_gpt = volume.partition_uuid.size() == 36;
+        if (volume.type != "swap" || !is_in_gpt) continue;
+        swaps.push_back({.source = "PARTUUID=" + volume.partition_uuid,
+                         .mount_point = GuestPath(),
+                         .type = volume.type,
+                         .options = {},
+                         .where = "the partition table"});
+    }
+    std::erase_if(swaps, std::not_fn(std::mem_fn(&MountEntry::is_mounted_at_boot)));
+    return swaps;
+}
+
+Scene scene_of(const Case& image) {
+    auto kernels = image.survey.kernels;
+    std::erase_if(kernels, [&](const Kernel& kernel) { return !kernel.is_in(image.goal.kernels); });
+    auto mounts = read_mounts(image.files);
+    std::erase_if(mounts, std::not_fn(std::mem_fn(&MountEntry::is_mounted_at_boot)));
+
+    auto sysctls = read_sysctls(image.files);
+    for (const auto& kernel : kernels) {
+        const auto arguments = command_line_sysctls(kernel);
+        sysctls.at_boot.insert(sysctls.at_boot.begin(), arguments.begin(), arguments.end());
+    }
+    const auto sysctl = [sysctls](const SysctlKey& key) {
+        const auto* line = sysctls.last_word(key);
+        return line == nullptr ? std::nullopt : std::optional(*line);
+    };
+    return {.files = image.files,
+            .kernels = kernels,
+            .mounts = mounts,
+            .swaps = swaps_at_boot(image),
+            .sysctl = sysctl,
+            .came_with_image = [](const GuestPath&) { return true; }};
+}
+
+/// An upgrade that was cut short leaves both versions in rpm's database.
+Faults doubled_packages(const Survey& survey) {
+    Faults faults;
+    std::map<std::string, Package> seen;
+    for (const auto& package : survey.packages->installed()) {
+        const auto& name = package.name;
+        if (name.starts_with("kernel") || name.starts_with("kmod-") || name == "gpg-pubkey") continue;
+        const auto [other, is_first] = seen.emplace(name + "." + package.arch, package);
+        if (is_first) continue;
+        faults.push_back({.problem = {.message = fmt::format("{} and {} are both installed: an upgrade was cut short, "
+                                                             "and dnf may refuse the next one",
+                                                             other->second.str(), package.str()),
+                                      .hint = R"(remove the older one: hooks: [{run: "rpm --erase NAME-VERSION"}])",
+                                      .where = "the rpm database"}});
+    }
+    return faults;
+}
+
+}  // namespace
+
+Faults hazards_in(const Case& image, std::string_view check) {
+    const auto& scene = image.scene ? *image.scene : image.scene.emplace(scene_of(image));
+    return find_hazards(scene, image.goal.profile.hazards, check);
+}
+
+Finding check_hazards(const Case& image, std::string_view check) {
+    return weigh(hazards_in(image, check), no_hazard_text(image.goal.profile.hazards, check));
+}
+
+Finding check_package_database(const Case& image) {
+    auto faults = hazards_in(image, check_name::package_database);
+    append(faults, doubled_packages(image.survey));
+    return weigh(faults, "no transaction was left unfinished");
+}
+
+Finding check_iptables_rules(const Case& image) {
+    return weigh(judge_saved_iptables(image.files), "no saved rules would refuse the cluster's traffic");
+}
+
+}  // namespace imagebake
