@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 from harness import disks
-from harness.host import ACCEL, run, standin
+from harness.host import run, standin
 
 GIB = 1 << 30
 
@@ -87,12 +87,8 @@ def test_lvm_with_a_separate_var_on_the_lean_and_the_stock_appliance(imagebake, 
         mount /dev/my-vg/var /var
         tar-in {here}/root.tar /
         write /etc/fstab "/dev/mapper/my--vg-system / ext4 defaults 0 0\\n"
-        write-append /etc/fstab "/dev/my-vg/var /var xfs defaults 0 0\\nLABEL=data /srv ext4 nofail 0 0\\n"\n"""
-    run(
-        "guestfish",
-        input=script,
-        env=os.environ | {"LIBGUESTFS_BACKEND_SETTINGS": f"force_{ACCEL}", "LIBGUESTFS_APPEND": "norandmaps"},
-    )
+        write-append /etc/fstab "/dev/disk/by-id/dm-name-my--vg-var /var xfs defaults 0 0\\nLABEL=data /srv ext4 nofail 0 0\\n"\n"""
+    disks.guestfish(script)
     imagebake.write("node.yaml", "files: [{path: /var/lib/note, content: here}]")
     plan = imagebake.json("plan", "in.raw", "--profile", "node.yaml")
     assert [need["mount_point"] for need in plan["space"]] == ["/", "/var"]

@@ -51,10 +51,10 @@ def test_a_hook_that_loses_a_driver_publishes_nothing(imagebake, here):
         shutil.copyfile(root / name, here / "other.img")
     imagebake.write(
         "node.yaml",
-        f"{{files: [{{path: /other.img, source: other.img}}], hooks: [{{run: cp /other.img /{name}}}], modules: {{initramfs: [ena]}}}}",
+        f"{{files: [{{path: /other.img, source: other.img}}], hooks: [{{run: cp /other.img /{name}}}], modules: {{initramfs: [veth]}}}}",
     )
     message = imagebake.refuses(standin("rocky10-gce"), "--profile", "node.yaml", status=1)
-    assert "the initramfs has lost virtio_blk" in message and "ena is neither built in nor in the initramfs" in message
+    assert "the initramfs has lost virtio_blk" in message and "veth is neither built in nor in the initramfs" in message
 
 
 def test_ubuntus_one_reboot_after_a_boot_without_initrd_is_allowed(imagebake, here, baked):

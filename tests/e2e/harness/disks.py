@@ -8,7 +8,7 @@ import stat
 import tempfile
 from pathlib import Path
 
-from .host import run, standin
+from .host import ACCEL, run, standin
 
 
 def disk_info(image):
@@ -38,7 +38,7 @@ def mounted(image, writable=False):
             kind = run("blkid", "-p", "-O", offset, "-S", size, "-s", "TYPE", "-o", "value", raw, check=False).stdout
             if kind.strip() == "vfat":
                 run("mcopy", "-s", "-i", f"{raw}@@{offset}", "::*", top / "esp")
-            elif kind:
+            elif kind.strip() in ("xfs", "ext4"):
                 target = top / ("root/boot" if os.path.ismount(top / "root") else "root")
                 options = f"loop,noatime,offset={offset},sizelimit={size},{'rw' if writable else 'ro'}"
                 run("mount", "-o", options + (",nouuid" if "xfs" in kind else ""), raw, target)
@@ -63,6 +63,12 @@ def variant(image, to, edit):
     with mounted(as_raw(image, to), writable=True) as root:
         edit(root)
     return to
+
+
+def guestfish(script):
+    """For what takes a kernel with LVM or RAID to make."""
+    settings = {"LIBGUESTFS_BACKEND_SETTINGS": f"force_{ACCEL}", "LIBGUESTFS_APPEND": "norandmaps"}
+    return run("guestfish", input=script, env=os.environ | settings).stdout
 
 
 def put(root, path, text):
