@@ -19,9 +19,14 @@ bool suits(const Json& descriptor, Arch arch) {
     const auto& targets = descriptor.at("targets");
     const auto features = descriptor.at("features").get<Strings>();
     const auto& mapping = descriptor.at("mapping");
+    // Debian 12 describes a firmware for aarch64 that it does not ship.
+    const auto is_there = [&](const char* part) {
+        return fs::exists(mapping.at(part).at("filename").get<std::string>());
+    };
     return contains(descriptor.at("interface-types").get<Strings>(), "uefi") &&
            std::any_of(targets.begin(), targets.end(), runs_on_our_machine) && !contains(features, "requires-smm") &&
-           !contains(features, "enrolled-keys") && mapping.contains("nvram-template");
+           !contains(features, "enrolled-keys") && mapping.contains("nvram-template") && is_there("executable") &&
+           is_there("nvram-template");
 }
 
 Strings arguments_for(const Json& mapping) {

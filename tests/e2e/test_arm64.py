@@ -1,5 +1,7 @@
 """An aarch64 image on this x86_64 host, as a user who is not root."""
 
+from pathlib import Path
+
 import pytest
 from harness import disks
 from harness.host import run, standin
@@ -36,8 +38,9 @@ def test_it_is_baked_with_its_own_rpm_and_boots_to_pass(imagebake, here):
 
 def test_a_missing_emulator_or_verifier_is_said_before_any_work(imagebake, here, top):
     (here / "bin").mkdir()
-    for name in ("qemu-img", "qemu-system-x86_64", "supermin"):
-        (here / "bin" / name).symlink_to(f"/usr/bin/{name}")
+    for program in Path("/usr/bin").iterdir():
+        if not program.name.startswith("qemu-aarch64"):
+            (here / "bin" / program.name).symlink_to(program)
     arguments = [standin("rhel10-ami", "aarch64"), "--packages", el_repo("aarch64")]
     imagebake("plan", *arguments)
     message = imagebake.refuses(*arguments, status=3, env={"PATH": str(here / "bin")})
