@@ -51,7 +51,7 @@ CommandResult MountedGuest::run(const Command& command) {
     appliance_.helper(call);
     for (const auto& [name, content] : command.inputs) upload("inputs/" + name, content);
 
-    call = {"start_program", std::to_string(command.limit.count())};
+    call = {"start_program"};
     if (emulator_) call.emplace_back(emulator_->first == Arch::aarch64 ? "QEMU_CPU=neoverse-n1" : "QEMU_CPU=max");
     for (const auto& [name, value] : command.environment) call.push_back(fmt::format("{}={}", name, value));
     append(call, command.arguments);
@@ -77,7 +77,9 @@ CommandResult MountedGuest::run(const Command& command) {
         }
         if (ended && piece.empty()) break;
         status = download("status");
-        if (status.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        if (!status.empty()) continue;
+        if (std::chrono::steady_clock::now() - start >= command.limit) appliance_.helper({"stop_program"});
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
     result.status = static_cast<int>(parse_number(trim(status)).value_or(1));
     result.timed_out = result.status != 0 && std::chrono::steady_clock::now() - start >= command.limit;

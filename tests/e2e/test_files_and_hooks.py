@@ -97,7 +97,9 @@ def test_files_and_hooks_are_baked_labelled_and_later_taken_back(imagebake, here
     "hook, words",
     [
         ({"run": "systemctl unmask firewalld"}, "firewalld.service is not masked"),
-        pytest.param({"run": "echo last words; exit 7"}, "failed with status 7", marks=pytest.mark.slow),
+        pytest.param(
+            {"run": "echo first words; echo last >/dev/stderr; exit 7"}, "status 7:\n    first words\n    last", marks=pytest.mark.slow
+        ),
         pytest.param({"run": "sleep 1000", "timeout": 2}, "did not finish within 2 s", marks=pytest.mark.slow),
         pytest.param(
             {"run": "sed -i 's|root=UUID=[^ ]*|root=/dev/sda2|' /boot/loader/entries/*"},

@@ -159,18 +159,27 @@ register_emulator() {
     printf '%s\n' "$1" >/proc/sys/fs/binfmt_misc/register
 }
 
-# start_program SECONDS ARGUMENT...: in the background. $work/status appears when it and all that it started have ended.
+# start_program ARGUMENT...: in the background. $work/status appears when it and all that it started have ended.
 start_program() {
-    limit=$1
-    shift
-    rm -f $work/status
+    rm -f $work/status $work/pid
     : >$work/output
+    # Through a pipe, since a script that writes to /dev/stderr would empty a file.
     {
-        status=0
-        timeout --foreground --signal=KILL "$limit" unshare --mount --pid --net --ipc --uts --fork --kill-child \
-            sh -c "$helper" sh enter_guest "$@" || status=$?
+        {
+            status=0
+            unshare --mount --pid --net --ipc --uts --fork --kill-child sh -c "$helper" sh enter_guest "$@" &
+            echo $! >$work/pid
+            wait $! || status=$?
+            echo "$status" >$work/ended
+        } 2>&1 | cat >>$work/output
+        read -r status <$work/ended
         echo "$status" >$work/status
-    } </dev/null >>$work/output 2>&1 &
+    } </dev/null >/dev/null 2>&1 &
+}
+
+# The host keeps the time limit: on a busy machine, an emulated clock can run several times too fast.
+stop_program() {
+    if [ -s $work/pid ] && read -r pid <$work/pid; then kill -KILL "$pid" 2>/dev/null || true; fi
 }
 
 clear_inputs() {
