@@ -1,6 +1,7 @@
 set(embedded_files
     appliance_init guest/appliance/init.sh
     appliance_helper guest/appliance/helper.sh
+    defer_boot_files bake/defer.sh
     firewall_service plan/units/imagebake-firewall.service
     verify_service plan/units/imagebake-verify.service
     recheck_service plan/units/imagebake-recheck.service
@@ -37,8 +38,12 @@ add_layer(cli USES report LINKS CLI11::CLI11)
 target_link_libraries(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
 target_sources(host PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
 # CLI11 is slow to compile, and the macros of libsolv and librpm must not reach other files.
-set_source_files_properties(cli/options.cpp packages/catalogue.cpp packages/rpm/librpm.cpp
-    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(cli/options.cpp packages/rpm/librpm.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+get_target_property(package_sources packages SOURCES)
+set_source_files_properties(${package_sources} PROPERTIES UNITY_GROUP plain)
+list(FILTER package_sources INCLUDE REGEX "/(solv/.*|catalogue).cpp$")
+set_source_files_properties(${package_sources} PROPERTIES UNITY_GROUP solv)
+set_target_properties(packages PROPERTIES UNITY_BUILD_MODE GROUP)
 
 add_executable(imagebake main.cpp)
 target_link_libraries(imagebake PRIVATE cli)

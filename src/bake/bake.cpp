@@ -30,17 +30,23 @@ Result attempt(const std::function<void(Result&, const Scratch&)>& work) {
 
 enum class Purpose { preview, bake };
 
-/// Returns the transaction that meets the requests. The packages are fetched where the purpose takes that.
-Transaction supply(const Request& request, Purpose purpose, const std::vector<PackageRequest>& needed, Image& image,
-                   Result& result) {
+/// Returns the transaction that meets the needs. The packages are fetched where the purpose takes that.
+Transaction supply(const Request& request, Purpose purpose, PackageNeeds needed, Image& image, Result& result) {
     std::optional<log::Step> step(std::in_place, "Find packages");
-    Supplier supplier(request.packages, result.goal.profile, image.guest, image.survey.database,
-                      image.survey.os_release, image.scratch);
+    auto& goal = result.goal;
+    Supplier supplier(request.packages, goal.profile, image.guest, image.survey.database, image.survey.os_release,
+                      image.scratch);
+    if (goal.profile.kernel.kind() == KernelChoice::Kind::latest) {
+        goal.latest_kernel = supplier.latest_kernel(needed);
+        needed = draft_plan(image, goal, std::nullopt).needed;
+    }
     auto packages = supplier.solve(needed);
+    const auto& installs = packages.installs;
     const bool all_here =
-        std::none_of(packages.begin(), packages.end(), [](const Install& install) { return install.file.empty(); });
+        std::none_of(installs.begin(), installs.end(), [](const Install& install) { return install.file.empty(); });
     if (purpose == Purpose::preview && !request.wants_lock && !all_here) return packages;
-    step.emplace((all_here ? "Verify " : "Fetch and verify ") + count_of(packages.size(), "package"));
+    if (!installs.empty())
+        step.emplace((all_here ? "Verify " : "Fetch and verify ") + count_of(installs.size(), "package"));
     supplier.fetch(packages);
     if (request.wants_lock) result.lock = supplier.pin(packages);
     return packages;
@@ -56,9 +62,9 @@ void plan(const Request& request, Purpose purpose, const OpenDisk& disk, Image& 
     auto draft = draft_plan(image, goal, std::nullopt);
     step.reset();
 
-    const bool installs = !draft.needed.empty() || request.packages.lock;
+    const bool installs = draft.awaits_packages || request.packages.lock;
     // The guest's own nft checks the ruleset, unless the image is foreign.
-    const bool runs_programs = image.survey.arch == host_arch || installs || !draft.plan.hooks.empty();
+    const bool runs_programs = image.survey.arch == host_arch || installs || draft.plan.runs_programs();
     if (purpose == Purpose::bake && runs_programs) disk.require_programs_run(image.survey);
     if (installs) draft = draft_plan(image, goal, supply(request, purpose, draft.needed, image, result));
 
@@ -125,10 +131,13 @@ Result bake(const Request& request) {
         plan(request, Purpose::bake, disk, image, result);
         const auto machine = prepare_boot_test(request, disk, result);
 
-        result.changes = carry_out(image, result.goal, result.plan, request.script_limit);
+        auto work = carry_out(image, result.goal, result.plan, request.script_limit);
+        result.changes = std::move(work.paths);
+        result.package_changes = std::move(work.packages);
         result.checks = judge_as_baked(image, result.goal, result.changes);
         append(result.plan.warnings, warnings_of(result.checks));
         result.survey = image.survey;
+        if (request.wants_hashes) result.contents = contents_as_baked(image.guest, image.survey);
         const auto bus =
             request.boot_test ? choose_disk_bus(image.survey, image.initramfs, *request.boot_test) : DiskBus{};
 
@@ -163,6 +172,16 @@ Result examine(const ImageRequest& request, const GoalRequest& goal, bool wants_
         const bool asks_nothing_new = result.goal.extends_manifest && goal.choice.with.empty() && !goal.choice.firewall;
         result.checks = judge_as_it_is(disk.guest(), survey, result.goal, asks_nothing_new, scratch);
         result.input = record(input.given, input.given_format, input.given, wants_hash);
+    });
+}
+
+Result inspect(const ImageRequest& request) {
+    return attempt([&](Result& result, const Scratch& scratch) {
+        const auto input = open_input(request.file, request.input, scratch);
+        OpenDisk disk(input, request.accelerator, std::nullopt, scratch);
+        result.survey = disk.survey();
+        result.stage = Result::Stage::opened;
+        result.contents = read_contents(disk.guest(), result.survey);
     });
 }
 

@@ -16,6 +16,8 @@ namespace imagebake {
 /// Judges an image as it is. A check that does not hold is a finding, and no failure.
 [[nodiscard]] Result examine(const ImageRequest& request, const GoalRequest& goal, bool wants_hash);
 
+/// Says what an image is and holds, whatever the profile.
+[[nodiscard]] Result inspect(const ImageRequest& request);
 /// Cold-boots a baked image. Its verdict is a finding too.
 [[nodiscard]] Result try_boot(const ImageRequest& request, const BootOptions& options);
 

@@ -1,18 +1,77 @@
 #include "bake/carry_out.h"
 
+#include <fmt/core.h>
+
+#include "bake/boot_files.h"
 #include "bake/hooks.h"
 #include "bake/installer.h"
 #include "bake/planning.h"
 #include "bake/portable_initramfs.h"
 #include "core/layout.h"
 #include "plan/conditions.h"
+#include "plan/generalize.h"
+#include "plan/needs.h"
 #include "survey/unmounted.h"
 
 namespace imagebake {
 namespace {
 
-Strings releases_of(const Survey& survey) {
-    return texts(survey.kernels, [](const Kernel& kernel) { return kernel.release.str(); });
+std::string title_of(const Transaction& transaction) {
+    Strings parts;
+    if (!transaction.installs.empty()) parts.push_back("install " + count_of(transaction.installs.size(), "package"));
+    if (!transaction.removals.empty()) parts.push_back("remove " + count_of(transaction.removals.size(), "package"));
+    auto title = parts.empty() ? "change the holds" : join(parts);
+    title[0] = static_cast<char>(std::toupper(title[0]));
+    return title;
+}
+
+/// Throws unless the database and the kernels are as the transaction was to leave them.
+void require_done(const Transaction& transaction, const Survey& before, const Survey& after) {
+    const auto installed = after.packages->installed();
+    for (const auto& install : transaction.installs) {
+        if (!contains(installed, install.package))
+            throw unmet(install.package.str() + " is not in the package database after it was installed");
+    }
+    auto expected = before.packages->installed();
+    for (const auto& removal : transaction.removals) {
+        std::erase(expected, removal.package);
+        if (contains(installed, removal.package))
+            throw unmet(removal.package.str() + " is still in the package database after it was removed");
+    }
+    for (const auto& install : transaction.installs) std::erase(expected, install.replaces);
+    for (const auto& package : expected) {
+        if (!contains(installed, package)) throw unmet(package.str() + " has gone, though the plan did not say so");
+    }
+
+    const auto releases_of = [](const Survey& survey) {
+        const auto all = texts(survey.kernels, [](const Kernel& kernel) { return kernel.release.str(); });
+        return std::set(all.begin(), all.end());
+    };
+    auto kernels = releases_of(before);
+    if (transaction.new_kernel) kernels.insert(transaction.new_kernel->str());
+    for (const auto& release : transaction.removed_kernels) kernels.erase(release.str());
+    if (const auto found = releases_of(after); found != kernels) {
+        throw unmet(fmt::format("the packages left the image with the kernels {}, not {}",
+                                join({found.begin(), found.end()}), join({kernels.begin(), kernels.end()})),
+                    "-v shows what their scripts said");
+    }
+}
+
+/// update-grub knows only of the arguments in its own settings.
+std::vector<Problem> lost_argument_warnings(const Survey& before, const Survey& after, const Goal& goal) {
+    const auto* kernel = default_kernel(after.kernels);
+    if (kernel == nullptr) return {};
+    auto known = split_arguments(kernel->command_line);
+    if (before.manifest) append(known, before.manifest->arguments.added);
+    auto lost = goal.first_arguments;
+    std::erase_if(lost, [&](const std::string& word) {
+        return contains(known, word) || word.starts_with("root=") || goal.profile.kernel.arguments.removes(word) ||
+               goal.profile.kernel.arguments.adds(word);
+    });
+    if (lost.empty()) return {};
+    return {{.message = "the default entry was written anew, and has lost the arguments " + join(lost, " "),
+             .hint = "to keep them, list them under kernel: {arguments: {add: ...}}",
+             .where = kernel->entry}};
 }
 
 /// The phases of one bake.
@@ -20,26 +79,42 @@ class Baker {
 public:
     Baker(Image& image, const Goal& goal, Plan& plan) : image_(image), goal_(goal), plan_(plan) {}
 
+    /// The packages, and the files in /boot that they or the profile make outdated.
     void install(std::chrono::seconds limit) {
-        if (plan_.packages.empty()) return;
-        const log::Step step("Install " + count_of(plan_.packages.size(), "package"));
-        const auto kernels = releases_of(image_.survey);
+        if (plan_.packages.empty() && plan_.boot.empty()) return;
+        const auto before = image_.survey;
         run_programs(BakedChange::By::packages, "", [&] {
-            install_packages(image_.guest, package_manager(image_.survey.database.format), plan_.packages, limit);
+            const auto settings = lend_boot_settings();
+            if (!plan_.packages.empty()) {
+                const log::Step step(title_of(plan_.packages));
+                run_transaction(image_.guest, before, plan_.packages, plan_.boot, limit);
+            }
+            rebuild_boot_files(image_.guest, plan_.boot, limit);
+            settings.restore();
         });
-        if (releases_of(image_.survey) != kernels) {
-            throw unmet("the packages changed the image's kernels to " + join(releases_of(image_.survey)),
-                        "upgrade the image first, then bake it");
+        require_done(plan_.packages, before, image_.survey);
+        append(plan_.warnings, lost_argument_warnings(before, image_.survey, goal_));
+        // A new kernel must reach every disk that the old one did.
+        const auto* old = default_kernel(before.kernels);
+        if (const auto* added =
+                plan_.packages.new_kernel ? find_kernel(image_.survey, *plan_.packages.new_kernel) : nullptr;
+            added != nullptr && old != nullptr) {
+            auto inherited = image_.baseline.initramfs.at(old->release);
+            const auto& index = image_.survey.modules_of(*added);
+            std::erase_if(inherited.disk_drivers,
+                          [&](const ModuleName& driver) { return !index.files.contains(driver); });
+            image_.baseline.initramfs[added->release] = inherited;
         }
-        const auto installed = image_.survey.packages->installed();
-        for (const auto& install : plan_.packages) {
-            if (!contains(installed, install.package))
-                throw unmet(install.package.str() + " is not in the package database after it was installed");
-        }
+
         auto again = draft_plan(image_, goal_, plan_.packages);
-        if (!again.needed.empty()) throw unmet(again.needed[0].name + " is still needed: " + again.needed[0].reason);
+        if (!again.needed.install.empty()) {
+            const auto& request = again.needed.install[0];
+            throw unmet(request.str() + " is still needed: " + request.reason,
+                        request.is_for_kernel ? "name that package, without its version, under 'packages:'" : "");
+        }
         plan_.edits = std::move(again.plan.edits);
         plan_.owned = std::move(again.plan.owned);
+        plan_.wanted = std::move(again.plan.wanted);
     }
 
     void write(const std::vector<Edit>& edits) {
@@ -78,9 +153,15 @@ public:
         if (existing() != before) write_conditional_files();
     }
 
+    void generalize() {
+        if (!goal_.profile.generalize.value_or(false)) return;
+        plan_.cleaning = plan_generalizing(image_.guest, plan_.wanted);
+        write(plan_.cleaning);
+    }
+
     /// What programs have left in a /tmp that the node keeps in memory could never be seen, or removed.
     void sweep() {
-        if (plan_.packages.empty() && plan_.hooks.empty()) return;
+        if (!plan_.runs_programs()) return;
         const Unmounted unmounted(image_.guest, image_.survey.filesystems);
         std::vector<Edit> removals;
         for (const auto& [path, type] : image_.baseline.touched) {
@@ -120,9 +201,25 @@ public:
         }
     }
 
-    std::vector<BakedChange> take_changes() { return std::move(changes_); }
+    Work take_work() { return {.paths = std::move(changes_), .packages = std::move(packages_)}; }
 
 private:
+    /// What goes into an initramfs or the boot menu must be there when they are built. It is written for good later.
+    Preserved lend_boot_settings() {
+        std::vector<GuestPath> files;
+        std::vector<Entry> entries;
+        for (const auto& edit : plan_.edits) {
+            const auto& subject = edit.subject();
+            if (!is_boot_setting(image_.guest, subject.path)) continue;
+            if (edit.after) entries.push_back(*edit.after);
+            if (subject.type != FileType::directory) files.push_back(subject.path);
+        }
+        Preserved before(image_.guest, files);
+        image_.guest.remove(files);
+        image_.guest.put(entries);
+        return before;
+    }
+
     /// A hook has made or removed a path that an `if_exists` asks about. Files of ours that the hook changed are left
     /// as they are, for the judge to find.
     void write_conditional_files() {
@@ -136,6 +233,7 @@ private:
         write(again.edits);
         append(plan_.edits, again.edits);
         plan_.owned = std::move(again.owned);
+        plan_.wanted = std::move(again.wanted);
     }
 
     [[nodiscard]] std::set<ModuleName> drivers_to_keep() const {
@@ -163,25 +261,29 @@ private:
             image_.baseline.touched.erase(change.path);
             if (change.kind != Change::Kind::removed) image_.baseline.touched.emplace(change.path, change.type);
         }
-        image_.survey = survey_image(image_.guest, image_.scratch);
+        const auto before = std::exchange(image_.survey, survey_image(image_.guest, image_.scratch));
+        for (const auto& change : compare_packages(before.packages->installed(), image_.survey.packages->installed()))
+            packages_.push_back({.change = change, .hook = hook});
     }
 
     Image& image_;
     const Goal& goal_;
     Plan& plan_;
     std::vector<BakedChange> changes_;
+    std::vector<BakedPackage> packages_;
 };
 
 }  // namespace
 
-std::vector<BakedChange> carry_out(Image& image, const Goal& goal, Plan& plan, std::chrono::seconds script_limit) {
+Work carry_out(Image& image, const Goal& goal, Plan& plan, std::chrono::seconds script_limit) {
     Baker baker(image, goal, plan);
     baker.install(script_limit);
     baker.write(plan.edits);
     baker.run_hooks();
+    baker.generalize();
     baker.sweep();
     baker.label();
-    return baker.take_changes();
+    return baker.take_work();
 }
 
 }  // namespace imagebake

@@ -66,10 +66,12 @@ Goal choose_goal(const GoalRequest& request, const Survey& survey, const Scratch
 
     auto payload = gather_payload(profile, scratch);
     if (extends_manifest) carry_over(*manifest, profile, payload);
+    const auto* kernel = default_kernel(survey.kernels);
     return {.profile = profile,
             .payload = std::move(payload),
             .kernels = request.kernels.value_or(manifest ? manifest->kernels : KernelScope::all),
-            .extends_manifest = extends_manifest};
+            .extends_manifest = extends_manifest,
+            .first_arguments = split_arguments(kernel == nullptr ? "" : kernel->command_line)};
 }
 
 DiskBus choose_disk_bus(const Survey& survey, InitramfsReader& initramfs, const BootOptions& options) {

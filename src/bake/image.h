@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/judge.h"
+#include "survey/signature.h"
 
 namespace imagebake {
 
@@ -14,8 +15,10 @@ struct Image {
           initramfs(guest, scratch),
           baseline{.device_entries = entries_naming_devices(guest)} {}
 
-    /// To be called before anything that may change an initramfs. They are too large to read without cause.
+    /// To be called before anything that may change a kernel or an initramfs. They are too large to read without cause.
     void remember_initramfs() {
+        const auto* first = baseline.initramfs.empty() ? default_kernel(survey.kernels) : nullptr;
+        if (first != nullptr) baseline.kernel_was_signed = has_signature(guest, *first);
         for (const auto& kernel : survey.kernels) {
             if (!baseline.initramfs.contains(kernel.release))
                 baseline.initramfs[kernel.release] = initramfs.read(kernel);

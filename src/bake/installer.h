@@ -1,13 +1,13 @@
 #pragma once
 
-#include "guest/guest.h"
-#include "packages/package_manager.h"
+#include "plan/boot_change.h"
 
 namespace imagebake {
 
-/// Has the guest's own rpm or dpkg install fetched packages. No daemon starts, edited configuration files stay, and
-/// the machine's identity is put back if a script touches it.
-void install_packages(Guest& guest, const PackageManager& manager, const Transaction& transaction,
-                      std::chrono::seconds limit);
+/// Has the guest's own rpm or dpkg carry out a transaction whose packages are fetched. No daemon starts, edited
+/// configuration files stay, and the machine's identity is put back if a script touches it. What the scripts want built
+/// in /boot is added to `boot`.
+void run_transaction(Guest& guest, const Survey& survey, const Transaction& transaction, BootChange& boot,
+                     std::chrono::seconds limit);
 
 }  // namespace imagebake

@@ -8,8 +8,9 @@ namespace imagebake {
 /// A plan, and the packages that the image still lacks for it.
 struct Draft {
     Plan plan;
-    std::vector<PackageRequest> needed;
+    PackageNeeds needed;
     Findings findings;  // about the image as planned
+    bool awaits_packages = false;
 };
 
 /// Plans from where the image stands now, and has the result judged. Throws if the goal cannot be met.

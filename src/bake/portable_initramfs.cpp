@@ -16,7 +16,8 @@ Preserved make_initramfs_portable(Guest& guest, const std::set<ModuleName>& driv
         paths.push_back(guest.resolve(directory) / "zzz-imagebake.conf");
         settings.push_back(Entry::file(paths.back(), text));
     };
-    add("/etc/dracut.conf.d"_guest, fmt::format("hostonly=no\nadd_drivers+=\" {} \"\n", join(names, " ")));
+    add("/etc/dracut.conf.d"_guest,
+        fmt::format("hostonly=no\ndracut_rescue_image=no\nadd_drivers+=\" {} \"\n", join(names, " ")));
     add("/etc/initramfs-tools/conf.d"_guest, "if [ \"${MODULES:-}\" = dep ]; then MODULES=most; fi\n");
     add("/usr/share/initramfs-tools/modules.d"_guest, join(names, "\n") + "\n");
 

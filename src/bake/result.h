@@ -4,6 +4,7 @@
 #include "host/log.h"
 #include "packages/lock.h"
 #include "plan/plan.h"
+#include "survey/contents.h"
 
 namespace imagebake {
 
@@ -14,6 +15,12 @@ struct BakedChange {
     By by = By::plan;
     std::string reason{};
     std::string hook{};  // its public name
+};
+
+/// A package that came, went or changed its version, as the image's database has it.
+struct BakedPackage {
+    PackageChange change;
+    std::string hook{};  // the public name of the hook that did it; empty for the transaction
 };
 
 struct DiskRecord {
@@ -36,6 +43,8 @@ struct Result {
     Plan plan{};
     Lock lock{};
     std::vector<BakedChange> changes{};
+    std::vector<BakedPackage> package_changes{};
+    Contents contents{};
     Findings checks{};
     BootModes boot_modes{};
     std::optional<BootResult> boot{};

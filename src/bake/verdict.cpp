@@ -17,16 +17,18 @@ Findings judge_as_it_is(Guest& guest, const Survey& survey, const Goal& goal, bo
 }
 
 Findings judge_as_planned(Image& image, const GuestReader& planned, const Survey& survey, const Goal& goal,
-                          const Plan& plan, const std::vector<PackageRequest>& needed) {
-    const bool edits_boot = std::any_of(plan.edits.begin(), plan.edits.end(),
-                                        [](const Edit& edit) { return edit.subject().path.is_within("/boot"_guest); });
+                          const Plan& plan, const Coming& coming) {
+    const bool edits_boot = std::any_of(plan.edits.begin(), plan.edits.end(), [](const Edit& edit) {
+        const auto& path = edit.subject().path;
+        const bool is_setting = has(path.str(), "/grub") || path.is_within("/boot/loader"_guest);
+        return path.is_within("/boot"_guest) && !is_setting;
+    });
     if (edits_boot) image.remember_initramfs();
     InitramfsReader planned_initramfs(planned, image.scratch);
     auto findings = judge(planned, survey, goal,
                           {.initramfs = edits_boot ? planned_initramfs : image.initramfs,
                            .baseline = &image.baseline,
-                           .coming_packages = needed,
-                           .has_coming_hooks = !plan.hooks.empty(),
+                           .coming = coming,
                            .manifest_is_for_goal = true});
     std::vector<Problem> problems;
     std::vector<Problem> consequences;

@@ -22,9 +22,9 @@ private:
                                       const Scratch& scratch);
 
 /// `planned` is the image as the plan leaves it, and `survey` is of that. Throws unless every check holds that can be
-/// known before `needed` is installed and the hooks have run.
+/// known before the plan's programs have run.
 [[nodiscard]] Findings judge_as_planned(Image& image, const GuestReader& planned, const Survey& survey,
-                                        const Goal& goal, const Plan& plan, const std::vector<PackageRequest>& needed);
+                                        const Goal& goal, const Plan& plan, const Coming& coming);
 
 /// Reads the image back from the disk. Throws unless every check holds.
 [[nodiscard]] Findings judge_as_baked(Image& image, const Goal& goal, const std::vector<BakedChange>& changes);

@@ -26,6 +26,7 @@ inline constexpr const char* bake_it = "run 'imagebake apply'";
 [[nodiscard]] Finding check_next_kernel(const Case& image);
 // unit_checks.cpp
 [[nodiscard]] Finding check_units_masked(const Case& image);
+[[nodiscard]] Finding check_units_disabled(const Case& image);
 [[nodiscard]] Finding check_firewall_table(const Case& image);
 [[nodiscard]] Finding check_nft_sets(const Case& image);
 [[nodiscard]] Finding check_foreign_input_drop(const Case& image);
@@ -39,9 +40,15 @@ inline constexpr const char* bake_it = "run 'imagebake apply'";
 /// A check that is nothing but the profile's hazards of that name.
 [[nodiscard]] Finding check_hazards(const Case& image, std::string_view check);
 [[nodiscard]] Finding check_package_database(const Case& image);
+[[nodiscard]] Finding check_identity(const Case& image);
 [[nodiscard]] Finding check_iptables_rules(const Case& image);
 // mount_checks.cpp
 [[nodiscard]] Finding check_mounts(const Case& image);
+// choice_checks.cpp
+[[nodiscard]] Finding check_kernel(const Case& image);
+[[nodiscard]] Finding check_kernel_arguments(const Case& image);
+[[nodiscard]] Finding check_module_settings(const Case& image);
+
 // boot_checks.cpp
 [[nodiscard]] Finding check_boot_entries(const Case& image);
 [[nodiscard]] Finding check_initramfs(const Case& image);

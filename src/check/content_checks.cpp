@@ -78,15 +78,21 @@ Finding check_packages(const Case& image) {
     const auto& packages = image.goal.profile.packages;
     Strings faults;
     auto severity = Outcome::warn;
-    for (const auto& [name, why] : packages) {
-        if (is_satisfied(image.survey, name)) continue;
+    const auto held = image.survey.packages->held();
+    for (const auto& spec : packages) {
+        const bool is_met = is_satisfied(image.survey, spec);
+        if (is_met && spec.hold.value_or(held.contains(spec.name)) == held.contains(spec.name)) continue;
         // Only the repositories know whether there is a real package of a name that another one provides.
-        const bool is_provided = image.survey.packages->find_installed(name) == Match::provided;
-        faults.push_back(fmt::format("{} is not installed{}: {}", name,
-                                     is_provided ? ", and another package merely provides its name" : "", why.reason));
+        const bool is_provided = image.survey.packages->find_installed(spec.name, spec.version) == Match::provided;
+        std::string standing = spec.absent ? "is installed" : "is not installed";
+        if (is_provided) standing += ", and another package merely provides its name";
+        if (is_met) standing = held.contains(spec.name) ? "is held" : "is not held";
+        faults.push_back(fmt::format("{} {}: {}", spec.str(), standing, spec.why.reason));
         if (!is_provided) severity = Outcome::fail;
     }
-    return finding_of(faults, count_of(packages.size(), "package") + " installed", bake_it, severity);
+    const bool are_plain = std::all_of(packages.begin(), packages.end(), std::mem_fn(&PackageSpec::is_plain));
+    return finding_of(faults, count_of(packages.size(), "package") + (are_plain ? " installed" : " as wanted"), bake_it,
+                      severity);
 }
 
 Finding check_files(const Case& image) {

@@ -4,6 +4,7 @@
 #include "check/checks.h"
 #include "node/iptables.h"
 #include "node/units.h"
+#include "plan/generalize.h"
 
 namespace imagebake {
 namespace {
@@ -81,6 +82,19 @@ Finding check_package_database(const Case& image) {
     auto faults = hazards_in(image, check_name::package_database);
     append(faults, doubled_packages(image.survey));
     return weigh(faults, "no transaction was left unfinished");
+}
+
+Finding check_identity(const Case& image) {
+    if (!image.goal.profile.generalize.value_or(false)) return check_hazards(image, check_name::identity);
+    auto faults = hazards_in(image, check_name::identity);
+    std::set<GuestPath> wanted;
+    if (const auto& manifest = image.survey.manifest) {
+        for (const auto& file : manifest->files) wanted.insert(file.entry.path);
+    }
+    const auto describe = [](const Edit& edit) { return edit.subject().path.str() + " is left: " + edit.reason; };
+    if (const auto left = texts(plan_generalizing(image.files, wanted), describe); !left.empty())
+        faults.push_back({.problem = {join_some(left, 10, "\n"), bake_it}, .severity = Outcome::fail});
+    return weigh(faults, "nothing of one machine is left");
 }
 
 Finding check_iptables_rules(const Case& image) {

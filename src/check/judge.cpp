@@ -19,6 +19,7 @@ struct Check {
     std::string_view name;
     Finding (*run)(const Case&);
     Programs programs = Programs::cannot_help;
+    bool Coming::*waits_for = nullptr;  // while that is to come, it is not known either
 };
 
 template <const std::string_view& Name>
@@ -26,8 +27,8 @@ constexpr Check hazard_check{.name = Name,
                              .run = [](const Case& image) { return check_hazards(image, Name); },
                              .programs = Programs::hook_may_mend};
 
-constexpr std::array<Check, 26> image_checks{{
-    {.name = check_name::modules_present, .run = check_modules_present},
+constexpr std::array<Check, 29> image_checks{{
+    {.name = check_name::modules_present, .run = check_modules_present, .waits_for = &Coming::kernels},
     {.name = check_name::modules_loaded, .run = check_modules_loaded, .programs = Programs::may_satisfy},
     {.name = check_name::conntrack_sysctl, .run = check_conntrack_sysctl, .programs = Programs::may_satisfy},
     {.name = check_name::ipset, .run = check_ipset, .programs = Programs::may_satisfy},
@@ -42,28 +43,40 @@ constexpr std::array<Check, 26> image_checks{{
     {.name = "verifier", .run = check_verifier},
     {.name = "files", .run = check_files},
     {.name = "labels", .run = check_labels},
-    {.name = check_name::boot_entries, .run = check_boot_entries, .programs = Programs::hook_may_mend},
-    {.name = "initramfs", .run = check_initramfs, .programs = Programs::may_satisfy},
+    {.name = check_name::boot_entries,
+     .run = check_boot_entries,
+     .programs = Programs::hook_may_mend,
+     .waits_for = &Coming::kernels},
+    {.name = check_name::initramfs,
+     .run = check_initramfs,
+     .programs = Programs::may_satisfy,
+     .waits_for = &Coming::boot_files},
     {.name = check_name::iptables_rules, .run = check_iptables_rules, .programs = Programs::hook_may_mend},
-    hazard_check<check_name::kernel_arguments>,
+    {.name = check_name::kernel_arguments, .run = check_kernel_arguments, .programs = Programs::hook_may_mend},
     hazard_check<check_name::kernel_settings>,
     {.name = check_name::mounts, .run = check_mounts},
     hazard_check<check_name::swap>,
     hazard_check<check_name::services>,
     hazard_check<check_name::programs>,
     {.name = check_name::package_database, .run = check_package_database, .programs = Programs::hook_may_mend},
-    hazard_check<check_name::identity>,
+    {.name = check_name::identity, .run = check_identity, .programs = Programs::hook_may_mend},
+    {.name = "kernel", .run = check_kernel, .programs = Programs::may_satisfy, .waits_for = &Coming::boot_files},
+    {.name = check_name::module_settings, .run = check_module_settings, .programs = Programs::may_satisfy},
+    {.name = check_name::units_disabled, .run = check_units_disabled, .programs = Programs::hook_may_mend},
 }};
 
 Finding run_check(const Check& check, const Case& image) {
-    const bool hooks_come = image.view.has_coming_hooks;
-    if (check.programs == Programs::may_satisfy && (hooks_come || !image.view.coming_packages.empty()))
+    const auto& coming = image.view.coming;
+    const bool may_be_satisfied = check.programs == Programs::may_satisfy && (coming.hooks || coming.packages);
+    if (may_be_satisfied || (check.waits_for != nullptr && coming.*check.waits_for))
         return {Outcome::not_applicable, "it is known only once the packages and hooks have run"};
     try {
         auto finding = check.run(image);
-        if (check.programs == Programs::hook_may_mend && hooks_come && finding.outcome == Outcome::fail) {
+        if (check.programs == Programs::hook_may_mend && (coming.hooks || coming.removals) &&
+            finding.outcome == Outcome::fail) {
             finding.outcome = Outcome::warn;
-            for (auto& cause : finding.causes) cause.message += ". The bake fails unless a hook mends that";
+            const std::string mender = coming.hooks ? "a hook" : "a package's removal";
+            for (auto& cause : finding.causes) cause.message += ". The bake fails unless " + mender + " mends that";
         }
         return finding;
     } catch (const Error& error) {

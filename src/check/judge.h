@@ -12,7 +12,18 @@ namespace imagebake {
 struct Baseline {
     Strings device_entries{};  // boot entries that named a device
     std::map<KernelRelease, Initramfs> initramfs{};
+    bool kernel_was_signed = false;
     std::map<GuestPath, FileType> touched{};  // what the bake has written since
+};
+
+/// What a plan's programs have yet to do. What comes of that is not known.
+struct Coming {
+    std::vector<PackageRequest> requests{};
+    bool packages = false;
+    bool removals = false;
+    bool kernels = false;
+    bool boot_files = false;  // an initramfs or the boot menu
+    bool hooks = false;
 };
 
 /// Under which circumstances an image is judged: as it is, as a plan would leave it, or as it was baked.
@@ -20,9 +31,8 @@ struct View {
     InitramfsReader& initramfs;
     Guest* mounted = nullptr;  // none for a plan: labels and nft can be asked only about files that are there
     const LabelPolicy* policy = nullptr;
-    const Baseline* baseline = nullptr;             // none unless there is a bake
-    std::vector<PackageRequest> coming_packages{};  // what a plan's programs will do is not known yet
-    bool has_coming_hooks = false;
+    const Baseline* baseline = nullptr;  // none unless there is a bake
+    Coming coming{};
     bool manifest_is_for_goal = false;  // then the manifest says what the files should be
 };
 

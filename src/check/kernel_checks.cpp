@@ -11,11 +11,11 @@ namespace {
 /// The kernel's module package may bring it. So may a package that the user names, as out-of-tree drivers do.
 bool may_yet_come(const Case& image, const MissingModule& missing) {
     const auto& profile = image.goal.profile;
-    const auto coming = texts(image.view.coming_packages, std::mem_fn(&PackageRequest::name));
+    const auto coming = texts(image.view.coming.requests, std::mem_fn(&PackageRequest::name));
     const auto is_coming = [&](const auto& package) {
-        return package.why.author == Author::user && contains(coming, package.what);
+        return package.why.author == Author::user && contains(coming, package.name);
     };
-    if (missing.is_blocked()) return missing.is_locked_out() && image.view.has_coming_hooks;
+    if (missing.is_blocked()) return missing.is_locked_out() && image.view.coming.hooks;
     if (profile.module_package && contains(coming, profile.module_package->for_kernel(missing.kernel.release).name))
         return true;
     return std::any_of(profile.packages.begin(), profile.packages.end(), is_coming);
@@ -24,8 +24,13 @@ bool may_yet_come(const Case& image, const MissingModule& missing) {
 /// For a module that no package is going to bring.
 std::string hint_for(const Case& image, const MissingModule& missing) {
     if (missing.is_blocked()) {
-        return "that is somebody's security decision, and imagebake does not override it. Have the line removed, "
-               "or take the module out of the profile with 'drop:'";
+        const auto* const lift = missing.proof.where == missing.kernel.entry
+                                     ? R"(Lift it with kernel: {arguments: {remove: ["*blacklist=*"]}}, )"
+                                     : "Have the line removed, ";
+        return fmt::format(
+            "that is somebody's security decision, and imagebake does not override it. {}or take the "
+            "module out of the profile with 'drop:'",
+            lift);
     }
     if (missing.proof.modules.empty() && missing.module.why.author == Author::user) {
         const auto known =

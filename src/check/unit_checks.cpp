@@ -49,6 +49,10 @@ Finding check_units_masked(const Case& image) {
     return finding_of(faults, count_of(units.size(), "unit") + " masked", bake_it);
 }
 
+Finding check_units_disabled(const Case& image) {
+    return check_disabled(image.files, image.goal.profile.disable, [](const UnitName&) { return bake_it; });
+}
+
 Finding check_firewall_table(const Case& image) {
     const auto& firewall = image.goal.profile.firewall;
     if (firewall.mode() == FirewallMode::none) return {Outcome::not_applicable, "the firewall mode is none"};

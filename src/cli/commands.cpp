@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 
+#include <fcntl.h>
+
 #include "bake/bake.h"
 #include "bake/choose.h"
 #include "bake/doctor.h"
@@ -9,6 +11,7 @@
 #include "firewall/ruleset.h"
 #include "host/locations.h"
 #include "profile/document.h"
+#include "report/comparison.h"
 #include "report/documents.h"
 #include "report/library.h"
 #include "report/text.h"
@@ -78,6 +81,37 @@ ExitStatus run_with(const BootTestOptions& options, bool json) {
     const auto boot = result.boot.value_or(BootResult());
     print(json ? dump(boot_document(boot)) : boot_text(boot));
     return status_of(boot_findings(boot));
+}
+
+Description describe_image(const ImageRequest& image) {
+    const auto result = inspect(image);
+    conclude(result, {});
+    return Description::of(result);
+}
+
+ExitStatus run_with(const InspectOptions& options, bool json) {
+    const auto description = describe_image(options.image);
+    print(json ? dump(description.document()) : description.text());
+    return ExitStatus::ok;
+}
+
+ExitStatus run_with(const DiffOptions& options, bool json) {
+    // No disk is this small and starts with a brace, and a pipe cannot be a disk.
+    const auto describe = [&](const fs::path& file) {
+        constexpr auto largest_report = 64 * mib;
+        std::error_code ignored;
+        const bool is_small = fs::is_regular_file(file, ignored) && fs::file_size(file, ignored) <= largest_report;
+        const auto start = is_small ? HostFile(file, O_RDONLY).read_at(0, 16) : "";
+        if (fs::is_fifo(file, ignored) || file.extension() == ".json" || trim(start).starts_with('{'))
+            return Description::parse(read_named_file(file, "the report", largest_report), file);
+        auto image = options.before;
+        image.file = file;
+        return describe_image(image);
+    };
+    const auto before = describe(options.before.file);
+    const auto comparison = Comparison::of(before, describe(options.after));
+    print(json ? dump(comparison.document()) : comparison.text());
+    return options.exit_code && !comparison.empty() ? ExitStatus::unmet : ExitStatus::ok;
 }
 
 ExitStatus run_with(const ProfilesOptions& options, bool json) {

@@ -4,6 +4,7 @@
 
 #include "core/overloaded.h"
 #include "host/locations.h"
+#include "profile/parse.h"
 
 namespace imagebake {
 namespace {
@@ -106,6 +107,11 @@ public:
     void image(ImageRequest& image, Limit& limit) {
         path("IMAGE", image.file,
              "The disk: qcow2, raw, vmdk, .raw.xz, or a .tar, .tar.xz or .tar.gz that holds disk.raw");
+        opening(image, limit);
+    }
+
+    template <typename Limit>
+    void opening(ImageRequest& image, Limit& limit) {
         group("Host").accelerator(image.accelerator);
         choice("--input-format", image.input.format, format_choices(false),
                "What the image is (default: by its content)");
@@ -134,6 +140,18 @@ public:
             .profile("--profile", goal.choice, "A shipped profile or your own (default: the baked one, else detected)");
         choice("--kernels", goal.kernels, {{"all", KernelScope::all}, {"default", KernelScope::default_only}},
                "Which kernels must have the modules (default: as baked, else all that can boot)");
+    }
+
+    void patching(ProfileChoice& into) {
+        choice("--upgrade", into.upgrade,
+               {{"none", Upgrade::none}, {"security", Upgrade::security}, {"all", Upgrade::all}},
+               "Which packages to upgrade, apart from kernels (default: as the profile says)");
+        flag("--upgrade-kernel", into.upgrade_kernel, "Install the newest kernel, and make it the default");
+        repeated("--label", "KEY=VALUE", "Add a label, which the node reports", [&into](const std::string& text) {
+            const auto label = cut(text, '=').value_or(Halves{});
+            into.labels[label.key] = label.value;
+            return is_label(label.key, label.value);
+        });
     }
 
     void packages(PackageOptions& packages, ResultFiles& files) {
@@ -197,6 +215,7 @@ void add_apply(CLI::App& program, CommandLine& line, ApplyOptions& options) {
     apply.path("--packer-manifest", options.packer_manifest, "Take the image from Packer's manifest");
     apply.image(request.image, line.timeout);
     apply.goal(request.goal);
+    apply.patching(request.goal.choice);
     apply.packages(request.packages, options.files);
     apply.time("--script-timeout", request.script_limit, "How long rpm or dpkg may take (default: 30m)");
     auto* output = apply.group("Output").path("-o,--output", options.output.path,
@@ -220,6 +239,7 @@ void add_plan(CLI::App& program, CommandLine& line, PlanOptions& options) {
     plan.grow(options.request.growth);
     plan.image(options.request.image, line.timeout);
     plan.goal(options.request.goal);
+    plan.patching(options.request.goal.choice);
     plan.packages(options.request.packages, options.files);
 }
 
@@ -236,6 +256,14 @@ void add_boot_test(CLI::App& program, CommandLine& line, BootTestOptions& option
     boot.junit(options.files);
     boot.boot(options.boot);
     boot.image(options.image, options.boot.limit);  // the boot's own limit, after which it shows the console
+}
+
+void add_diff(CLI::App& program, CommandLine& line, DiffOptions& options) {
+    Flags diff(program, line, options, "diff", "Show what changed between two images, as Markdown");
+    diff.path("OLD", options.before.file, "An image, the report of its bake, or what 'inspect --json' printed");
+    diff.path("NEW", options.after, "The same");
+    diff.flag("--exit-code", options.exit_code, "Exit with 1 if they differ");
+    diff.opening(options.before, line.timeout);
 }
 
 void add_ports(CLI::App& program, CommandLine& line, PortsOptions& options) {
@@ -283,6 +311,10 @@ void complete(CommandLine& line) {
                        plan.request.wants_lock = !plan.files.lock.empty();
                    },
                    [&](CheckOptions& check) { require_image(check.image); },
+                   [&](InspectOptions& inspect) { require_image(inspect.image); },
+                   [&](DiffOptions& diff) {
+                       if (diff.after.empty()) throw bad_input("diff takes two images or reports: the old and the new");
+                   },
                    [&](BootTestOptions& boot) {
                        require_image(boot.image);
                        boot.boot.accelerator = boot.image.accelerator;
@@ -322,6 +354,8 @@ std::optional<CommandLine> parse_command_line(const Strings& arguments) {
     PlanOptions plan;
     CheckOptions check;
     BootTestOptions boot_test;
+    InspectOptions inspect;
+    DiffOptions diff;
     ProfilesOptions profiles;
     PortsOptions ports;
     DoctorOptions doctor;
@@ -335,6 +369,8 @@ std::optional<CommandLine> parse_command_line(const Strings& arguments) {
     add_plan(program, line, plan);
     add_check(program, line, check);
     add_boot_test(program, line, boot_test);
+    Flags(program, line, inspect, "inspect", "Say what an image is and holds").image(inspect.image, line.timeout);
+    add_diff(program, line, diff);
     Flags(program, line, profiles, "profiles", "List profiles and components, or print one fully merged")
         .profile("NAME", profiles.choice, "What to print");
     add_ports(program, line, ports);

@@ -41,6 +41,16 @@ struct BootTestOptions {
     ResultFiles files{};
 };
 
+struct InspectOptions {
+    ImageRequest image{};
+};
+
+struct DiffOptions {
+    ImageRequest before{};  // the rest of it holds for both
+    fs::path after{};
+    bool exit_code = false;
+};
+
 struct ProfilesOptions {
     ProfileChoice choice{};
 };
@@ -59,7 +69,8 @@ struct DoctorOptions {
 
 /// The command line, checked as far as it can be without opening an image.
 struct CommandLine {
-    std::variant<ApplyOptions, PlanOptions, CheckOptions, BootTestOptions, ProfilesOptions, PortsOptions, DoctorOptions>
+    std::variant<ApplyOptions, PlanOptions, CheckOptions, BootTestOptions, InspectOptions, DiffOptions, ProfilesOptions,
+                 PortsOptions, DoctorOptions>
         command{};
     log::Level verbosity = log::Level::normal;
     bool json = false;

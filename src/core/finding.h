@@ -31,6 +31,9 @@ inline constexpr std::string_view services = "services";
 inline constexpr std::string_view programs = "programs";
 inline constexpr std::string_view package_database = "package-database";
 inline constexpr std::string_view identity = "identity";
+inline constexpr std::string_view initramfs = "initramfs";
+inline constexpr std::string_view module_settings = "module-settings";
+inline constexpr std::string_view units_disabled = "units-disabled";
 }  // namespace check_name
 
 enum class Outcome { pass, warn, fail, could_not_check, waived, not_applicable };

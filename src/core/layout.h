@@ -7,6 +7,11 @@ namespace imagebake::layout {
 
 inline constexpr std::string_view modules_load = "/etc/modules-load.d/imagebake.conf";
 inline constexpr std::string_view sysctls = "/etc/sysctl.d/90-imagebake.conf";
+inline constexpr std::string_view modprobe = "/etc/modprobe.d/zz-imagebake.conf";
+inline constexpr std::string_view grub_settings = "/etc/default/grub.d/zz-imagebake.cfg";
+inline constexpr std::string_view dracut_settings = "/etc/dracut.conf.d/90-imagebake.conf";
+inline constexpr std::string_view initramfs_modules = "/usr/share/initramfs-tools/modules.d/imagebake";
+inline constexpr std::string_view originals = "/etc/imagebake/originals";
 inline constexpr std::string_view presets = "/etc/systemd/system-preset/00-imagebake.preset";
 inline constexpr std::string_view units = "/etc/systemd/system";
 inline constexpr std::string_view manifest = "/etc/imagebake/manifest.json";

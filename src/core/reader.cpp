@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <map>
+#include <utility>
 
 #include "core/error.h"
 
@@ -93,6 +94,19 @@ std::vector<GuestPath> GuestReader::list(const GuestPath& directory, std::string
     }
     std::sort(entries.begin(), entries.end());
     return entries;
+}
+
+std::vector<GuestPath> GuestReader::glob(const std::string& pattern) const {
+    std::vector<GuestPath> paths{GuestPath()};
+    for (const auto& name : words(pattern, "/")) {
+        const bool is_glob = name.find_first_of("*?[") != std::string::npos;
+        for (const auto& directory : std::exchange(paths, {})) {
+            for (const auto& path : is_glob ? list(directory) : std::vector{directory / name}) {
+                if (glob_matches(name, path.name()) && lstat(path)) paths.push_back(path);
+            }
+        }
+    }
+    return paths;
 }
 
 std::vector<GuestPath> GuestReader::list_drop_ins(std::string_view name, std::string_view suffix) const {

@@ -49,6 +49,8 @@ public:
     /// The sorted entries whose names end in `suffix`; none if there is no such directory.
     /// With a suffix they are configuration, and their number is limited.
     [[nodiscard]] std::vector<GuestPath> list(const GuestPath& directory, std::string_view suffix = "") const;
+    /// The paths that exist, of those that the pattern stands for.
+    [[nodiscard]] std::vector<GuestPath> glob(const std::string& pattern) const;
     /// The files of `name` under /etc and /usr/lib as systemd and kmod see them: in the order of their names,
     /// with /etc hiding the others.
     [[nodiscard]] std::vector<GuestPath> list_drop_ins(std::string_view name, std::string_view suffix = ".conf") const;

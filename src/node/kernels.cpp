@@ -112,7 +112,8 @@ std::vector<BootEntry> menu_entries(const GuestReader& guest, const std::vector<
             if (names.empty()) submenu.clear();
             names.clear();
         } else if (fields[0].starts_with("linux") && fields.size() > 1) {
-            BootEntry entry{.release = "", .names = names, .command_line = line.text, .where = line.where};
+            const auto arguments = line.text.substr(line.text.find(fields[1], fields[0].size()) + fields[1].size());
+            BootEntry entry{.release = "", .names = names, .command_line = arguments, .where = line.where};
             set_kernel(guest, {unquote(fields[1]), line.where}, entry);
             if (!entry.release.empty()) entries.push_back(entry);
         } else if (fields[0].starts_with("initrd") && first_of_menu_entry < entries.size()) {
@@ -161,7 +162,7 @@ struct BootMenu {
 };
 
 BootMenu read_boot_menu(const GuestReader& guest) {
-    const auto grub = guest.is(FileType::directory, "/boot/grub2"_guest) ? "/boot/grub2"_guest : "/boot/grub"_guest;
+    const auto grub = grub_directory(guest);
     const auto script = config_lines(guest, grub / "grub.cfg");
     auto entries = bls_entries(guest);
     append(entries, menu_entries(guest, script));
@@ -182,6 +183,13 @@ BootMenu read_boot_menu(const GuestReader& guest) {
 std::string KernelRelease::variant() const {
     const auto mark = variant_mark(text_);
     return mark == std::string::npos ? "" : "-" + replace_all(text_.substr(mark + 1), "_", "-");
+}
+
+std::string KernelRelease::flavour() const {
+    for (auto dash = text_.find('-'); dash != std::string::npos; dash = text_.find('-', dash + 1)) {
+        if (std::isalpha(static_cast<unsigned char>(text_[dash + 1])) != 0) return text_.substr(dash);
+    }
+    return variant();
 }
 
 std::string KernelRelease::version() const { return text_.substr(0, variant_mark(text_)); }
@@ -208,6 +216,15 @@ std::vector<Kernel> find_kernels(const GuestReader& guest) {
         return version_less(right.release.str(), left.release.str());
     });
     return kernels;
+}
+
+const Kernel* default_kernel(const std::vector<Kernel>& kernels) {
+    const auto found = std::find_if(kernels.begin(), kernels.end(), std::mem_fn(&Kernel::is_default));
+    return found == kernels.end() ? nullptr : &*found;
+}
+
+GuestPath grub_directory(const GuestReader& guest) {
+    return guest.is(FileType::directory, "/boot/grub2"_guest) ? "/boot/grub2"_guest : "/boot/grub"_guest;
 }
 
 Faults entries_without_kernel(const GuestReader& guest) {

@@ -13,6 +13,8 @@ public:
     [[nodiscard]] const std::string& str() const { return text_; }
     /// "-64k" for 6.12.0-55.el10.aarch64+64k, as in EL's package names; empty for the standard kernel.
     [[nodiscard]] std::string variant() const;
+    /// What tells kernels of one version apart: the variant, or an ending such as "-cloud-amd64" or "-aws".
+    [[nodiscard]] std::string flavour() const;
     /// The release without its variant.
     [[nodiscard]] std::string version() const;
     /// Replaces {release}, {version} and {variant} in a package's name.
@@ -41,6 +43,11 @@ struct Kernel {
 
 /// Every kernel that a BLS entry, grub.cfg, /boot or the ESP offers, newest first. Exactly one is the default.
 [[nodiscard]] std::vector<Kernel> find_kernels(const GuestReader& guest);
+
+/// Null if there is no kernel.
+[[nodiscard]] const Kernel* default_kernel(const std::vector<Kernel>& kernels);
+/// Where grub.cfg and grubenv are.
+[[nodiscard]] GuestPath grub_directory(const GuestReader& guest);
 
 // Boot entries that cannot work. The default one fails, and any other warns.
 [[nodiscard]] Faults entries_without_kernel(const GuestReader& guest);

@@ -98,6 +98,8 @@ void ModuleIndex::add_built_in(std::string_view list, std::string_view informati
     }
 }
 
+bool ModulePolicy::keeps_out(const ModuleName& name) const { return block_of(*this, name, true) != nullptr; }
+
 ModulePolicy read_module_policy(const GuestReader& guest, const Kernel& kernel) {
     ModulePolicy policy;
     for (const auto& file : guest.list_drop_ins("modprobe.d")) {

@@ -55,6 +55,9 @@ struct ModulePolicy {
     std::vector<ModuleAlias> aliases;
     std::optional<Block> lock;  // after it, the kernel loads no module at all
     std::set<ModuleName> loaded_before_lock;
+
+    /// Whether a block stops the module even when another one needs it.
+    [[nodiscard]] bool keeps_out(const ModuleName& name) const;
 };
 [[nodiscard]] ModulePolicy read_module_policy(const GuestReader& guest, const Kernel& kernel);
 

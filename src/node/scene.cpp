@@ -20,20 +20,6 @@ bool matches_any(const Strings& patterns, const std::string& text) {
     return std::any_of(patterns.begin(), patterns.end(), [&](const auto& glob) { return glob_matches(glob, text); });
 }
 
-/// The paths that exist, of those that the pattern stands for.
-std::vector<GuestPath> paths_like(const GuestReader& files, const std::string& pattern) {
-    std::vector<GuestPath> paths{GuestPath()};
-    for (const auto& name : words(pattern, "/")) {
-        const bool is_glob = name.find_first_of("*?[") != std::string::npos;
-        for (const auto& directory : std::exchange(paths, {})) {
-            for (const auto& path : is_glob ? files.list(directory) : std::vector{directory / name}) {
-                if (glob_matches(name, path.name()) && files.lstat(path)) paths.push_back(path);
-            }
-        }
-    }
-    return paths;
-}
-
 /// With single spaces, and none around an equals sign, so that one pattern fits however the line was typed.
 std::vector<ConfigLine> lines_like(const GuestReader& files, const GuestPath& file, const Strings& patterns) {
     auto found = config_lines(files, file);
@@ -45,7 +31,7 @@ std::vector<ConfigLine> lines_like(const GuestReader& files, const GuestPath& fi
 
 Sightings see_files(const Scene& scene, const Sign& sign, const std::string& pattern) {
     Sightings seen;
-    for (const auto& path : paths_like(scene.files, pattern)) {
+    for (const auto& path : scene.files.glob(pattern)) {
         if (sign.patterns.empty()) seen.push_back({.where = path.str(), .text = "it is there"});
         if (sign.patterns.empty()) continue;
         for (const auto& line : lines_like(scene.files, path, sign.patterns))
@@ -58,7 +44,7 @@ Sightings see_files(const Scene& scene, const Sign& sign, const std::string& pat
 Sightings see_leftovers(const Scene& scene, const Sign& sign, const std::string& pattern) {
     const std::string text = "it is part of the image";
     Sightings seen;
-    for (const auto& path : paths_like(scene.files, pattern)) {
+    for (const auto& path : scene.files.glob(pattern)) {
         const auto info = scene.files.lstat(path).value_or(FileInfo{});
         if (info.type != FileType::file || info.size == 0 || !scene.came_with_image(path)) continue;
         if (sign.patterns.empty()) seen.push_back({.where = path.str(), .text = text});
@@ -144,7 +130,7 @@ Sightings see_subject(const Scene& scene, const Sign& sign, const std::string& s
                 return {{(GuestPath(layout::units) / subject).str(), subject + " is masked", subject}};
             break;
         case Sign::Kind::missing:
-            if (paths_like(scene.files, subject).empty()) return {{subject, "it is missing", subject}};
+            if (scene.files.glob(subject).empty()) return {{subject, "it is missing", subject}};
             break;
         case Sign::Kind::kernel_lacks: break;
     }

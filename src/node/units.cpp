@@ -79,4 +79,24 @@ std::optional<GuestPath> starting_link(const GuestReader& guest, std::string_vie
     return std::nullopt;
 }
 
+Finding check_disabled(const GuestReader& guest, const std::vector<Wanted<UnitName>>& units,
+                       const std::function<std::string(const UnitName&)>& how_to_disable) {
+    Faults faults;
+    for (const auto& [name, why] : units) {
+        auto link = starting_link(guest, name.str());
+        for (const auto* target : {"timers", "sockets", "paths"}) {
+            const auto fixed = "/usr/lib/systemd/system"_guest / (std::string(target) + ".target.wants") / name.str();
+            if (!link && !is_masked(guest, name.str()) && guest.lstat(fixed)) link = fixed;
+        }
+        if (!link) continue;
+        const bool is_static = !link->is_within(GuestPath(layout::units));
+        faults.push_back({.problem = {.message = name.str() + " starts at boot: " + why.reason,
+                                      .hint = is_static ? "its package leaves no way to disable it, so mask it"
+                                                        : how_to_disable(name),
+                                      .where = link->str()},
+                          .severity = Outcome::fail});
+    }
+    return weigh(faults, count_of(units.size(), "unit") + " disabled");
+}
+
 }  // namespace imagebake

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "core/finding.h"
 #include "core/reader.h"
 #include "core/unit_name.h"
+#include "core/why.h"
 
 namespace imagebake {
 
@@ -21,5 +23,9 @@ struct UnitState {
 [[nodiscard]] bool is_masked(const GuestReader& guest, std::string_view unit);
 /// The link by which systemd will start this unit at boot. Nothing if it is missing, masked or not enabled.
 [[nodiscard]] std::optional<GuestPath> starting_link(const GuestReader& guest, std::string_view unit);
+
+/// Whether none of these units starts at boot. `how_to_disable` is the remedy for one that does.
+[[nodiscard]] Finding check_disabled(const GuestReader& guest, const std::vector<Wanted<UnitName>>& units,
+                                     const std::function<std::string(const UnitName&)>& how_to_disable);
 
 }  // namespace imagebake

@@ -4,23 +4,30 @@
 #include <memory>
 #include <set>
 
-#include "packages/package.h"
-
-struct s_Pool;
-struct s_Repo;
+#include "packages/deb/apt_pins.h"
+#include "packages/transaction.h"
 
 namespace imagebake {
+
+/// What the image's owner has told its package manager, outside the database.
+struct Restraints {
+    Strings version_locks{};  // the lines of dnf's versionlock list
+    Strings essential{};      // names that may not be removed
+    std::vector<AptPin> pins{};
+};
 
 /// A host copy of the image's rpmdb.sqlite or dpkg status file.
 struct PackageDatabase {
     PackageFormat format = PackageFormat::rpm;
     Arch arch = Arch::x86_64;
     fs::path file{};
+    Restraints restraints{};
 };
 
 struct Solution {
-    Transaction install{};
+    Transaction transaction{};
     Strings problems{};
+    Strings holds_in_the_way{};    // it would be solved without the image's holds on these
     bool wants_kernel = false;     // only a new kernel would solve the problems
     bool has_substitutes = false;  // a wanted name is met by a package that merely provides it
 };
@@ -30,6 +37,7 @@ struct SourceRules {
     int priority = 0;  // the highest wins
     Strings exclude{};
     Strings include{};
+    Settings release{};  // for apt: the fields of the Release file, and the server as "host"
 };
 
 enum class Match {
@@ -38,14 +46,22 @@ enum class Match {
     named,
 };
 
-/// What is installed and what can be had. This is the libsolv adapter.
+class PackagePool;
+
+/// What is installed and what can be had. With solv/, this is the libsolv adapter.
 class Catalogue {
 public:
     explicit Catalogue(const PackageDatabase& database);
+    Catalogue(const Catalogue&) = delete;
+    Catalogue& operator=(const Catalogue&) = delete;
+    ~Catalogue();
 
     [[nodiscard]] std::vector<Package> installed() const;
     /// How the installed packages answer a name, which may have a version or an architecture, or be "name = version".
-    [[nodiscard]] Match find_installed(const std::string& spec) const;
+    /// `version` is a glob that the package's version must fit as well.
+    [[nodiscard]] Match find_installed(const std::string& spec, const std::string& version = {}) const;
+    /// The names of the installed packages that the image's own dnf or apt would leave as they are.
+    [[nodiscard]] std::set<std::string> held() const;
     /// What each installed package was built from.
     [[nodiscard]] std::map<Package, SourcePackage> sources() const;
     /// The architecture as the image's own packages spell it. AlmaLinux has x86_64_v2 beside x86_64.
@@ -57,35 +73,32 @@ public:
     void add_package(std::size_t origin, const fs::path& file, const SourceRules& rules);
     /// Adds an uncompressed primary.xml or Packages file.
     void add_index(std::size_t origin, const fs::path& file, const SourceRules& rules);
+    /// Adds an uncompressed updateinfo.xml.
+    void add_advisories(std::size_t origin, const fs::path& file);
+    /// Whether a source of the system's own packages tells fixes of security from other updates.
+    [[nodiscard]] bool knows_of_security() const;
 
-    /// Adds no kernel and no weak dependency, and upgrades only what it must.
-    [[nodiscard]] Solution solve(const std::vector<PackageRequest>& requests);
+    /// The kernel that the image's own dnf or apt would go to from this one. It may be that same one.
+    [[nodiscard]] KernelRelease latest_kernel(const KernelRelease& current, const Strings& lifted_holds);
+    /// Adds no weak dependency, and no kernel or upgrade beyond those that are asked for or that it must.
+    [[nodiscard]] Solution solve(const PackageNeeds& needs);
 
 private:
-    class Goal;
-    struct Source {
-        s_Repo* repo;
-        std::size_t origin;
-    };
-
     void read_rpm_packages(const fs::path& database);
     void read_deb_packages(const fs::path& status);
-    s_Repo* new_source(std::size_t origin, const SourceRules& rules);
 
-    PackageFormat format_;
+    std::unique_ptr<PackagePool> pool_;
     std::string native_arch_;
-    std::unique_ptr<s_Pool, void (*)(s_Pool*)> pool_;
-    std::vector<Source> sources_;
     Strings keys_;
-    Strings held_;
     std::map<Package, SourcePackage> sources_of_debs_;
 };
 
-/// Where repomd.xml says that the list of packages is.
+/// Where repomd.xml says that a list is.
 struct IndexFile {
     std::string location;
     Checksum checksum;
 };
-[[nodiscard]] std::optional<IndexFile> find_primary(const fs::path& repomd);
+/// `type` is "primary" for the packages, and "updateinfo" for the advisories.
+[[nodiscard]] std::optional<IndexFile> find_index(const fs::path& repomd, const std::string& type);
 
 }  // namespace imagebake

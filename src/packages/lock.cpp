@@ -1,5 +1,7 @@
 #include "packages/lock.h"
 
+#include <set>
+
 #include "core/error.h"
 #include "core/json.h"
 
@@ -15,19 +17,32 @@ Lock Lock::parse(std::string_view text, const std::string& name) {
         throw damaged("it is not JSON with a list 'packages'");
     if (document.value("schema", Json()) != schema_version) throw damaged("its schema is not 1");
     Lock lock;
+    const auto field = [&](const Json& item, const std::string& entry, const char* key) {
+        if (!item.contains(key) || !item[key].is_string()) throw damaged(entry + " has no '" + key + "'");
+        return item[key].get<std::string>();
+    };
+    const auto package = [&](const Json& item, const std::string& entry) {
+        return Package{.name = field(item, entry, "name"),
+                       .version = field(item, entry, "version"),
+                       .arch = field(item, entry, "architecture")};
+    };
     for (const auto& item : document["packages"]) {
-        const auto field = [&](const char* key) {
-            if (!item.contains(key) || !item[key].is_string())
-                throw damaged("package " + std::to_string(lock.pins.size() + 1) + " has no '" + key + "'");
-            return item[key].get<std::string>();
-        };
-        Pin pin{.package = {.name = field("name"), .version = field("version"), .arch = field("architecture")},
-                .source = field("source"),
-                .sha256 = lower(field("sha256"))};
+        const auto entry = "package " + std::to_string(lock.pins.size() + 1);
+        Pin pin{.package = package(item, entry),
+                .source = field(item, entry, "source"),
+                .sha256 = lower(field(item, entry, "sha256")),
+                .advisories = texts(item.value("advisories", Json()), scalar_text),
+                .is_downgrade = item.value("downgrade", Json()) == true};
         if (pin.sha256.size() != 64 || !is_word(pin.sha256, ""))
             throw damaged("the sha256 of " + pin.package.name + " is not 64 hex digits");
         lock.pins.push_back(pin);
     }
+    for (const auto& item : document.value("removals", Json()))
+        lock.removals.push_back(package(item, "removal " + std::to_string(lock.removals.size() + 1)));
+    const auto upgrade = upgrade_named(scalar_text(document.value("upgrade", Json("none"))));
+    if (!upgrade) throw damaged("its 'upgrade' is not none, security or all");
+    lock.upgrade = *upgrade;
+    lock.has_latest_kernel = document.value("kernel", Json()) == "latest";
     return lock;
 }
 
@@ -43,8 +58,16 @@ std::string Lock::text() const {
                             {"architecture", pin.package.arch},
                             {"source", pin.source},
                             {"sha256", pin.sha256}});
+        if (!pin.advisories.empty()) packages.back()["advisories"] = pin.advisories;
+        if (pin.is_downgrade) packages.back()["downgrade"] = true;
     }
-    return dump({{"schema", schema_version}, {"packages", packages}});
+    Json document{{"schema", schema_version}, {"packages", packages}};
+    for (const auto& package : std::set(removals.begin(), removals.end()))
+        document["removals"].push_back(
+            {{"name", package.name}, {"version", package.version}, {"architecture", package.arch}});
+    if (upgrade != Upgrade::none) document["upgrade"] = name_of(upgrade);
+    if (has_latest_kernel) document["kernel"] = "latest";
+    return dump(document);
 }
 
 }  // namespace imagebake

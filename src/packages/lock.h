@@ -1,6 +1,6 @@
 #pragma once
 
-#include "packages/package.h"
+#include "packages/transaction.h"
 
 namespace imagebake {
 
@@ -10,8 +10,13 @@ struct Lock {
         Package package;
         std::string source;
         std::string sha256;
+        Strings advisories{};
+        bool is_downgrade = false;
     };
     std::vector<Pin> pins;
+    std::vector<Package> removals{};
+    Upgrade upgrade = Upgrade::none;  // of which the pins are the result
+    bool has_latest_kernel = false;
 
     /// `name` is for messages.
     static Lock parse(std::string_view text, const std::string& name);

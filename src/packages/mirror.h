@@ -8,9 +8,12 @@ namespace imagebake {
 
 /// The lists of packages of one repository, verified as far as it is signed.
 struct Indexes {
-    std::vector<Address> mirrors{};  // the one that answered comes first
-    std::vector<fs::path> lists{};   // still compressed
-    bool last_resort = false;        // apt's NotAutomatic, as on backports
+    std::vector<Address> mirrors{};                // the one that answered comes first
+    std::vector<fs::path> lists{};                 // still compressed
+    std::map<fs::path, std::string> components{};  // of apt's lists
+    std::optional<fs::path> advisories{};
+    Settings release{};
+    bool last_resort = false;  // apt's NotAutomatic, as on backports
 };
 
 /// One mirror of one repository, and what reading it takes.
@@ -22,6 +25,7 @@ struct Mirror {
     std::string arch;             // as the image's packages spell it
     std::string codename;         // the image's suite
     bool allow_unsigned;
+    bool wants_advisories;
     Fetcher& fetcher;
     const Scratch& scratch;
     Address address{};

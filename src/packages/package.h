@@ -25,14 +25,6 @@ struct SourcePackage {
     std::string version;
 };
 
-/// Something that the image lacks.
-struct PackageRequest {
-    std::string name;
-    std::string reason{};
-    std::string provides{};   // how to recognise it, if not by name
-    std::string companion{};  // installed with it where that is on offer and fits
-};
-
 enum class Signature { good, missing, unknown_key, bad };
 struct SignatureVerdict {
     Signature signature;
@@ -44,25 +36,14 @@ struct Checksum {
     std::string hex;
 };
 
-/// A package to install, and where it can be had.
-struct Install {
-    Package package;
-    std::size_t origin = 0;  // the number under which its source was added to the catalogue
-    std::string location{};
-    Checksum checksum{};
-    std::uint64_t download_size = 0;
-    std::uint64_t installed_size = 0;
-    std::optional<Package> replaces{};
-    bool coexists = false;       // with other versions of itself, as kernel modules do
-    bool needs_earlier = false;  // it pre-depends on another package of the transaction
-    bool rebuilds_initramfs = false;
-    std::string request{};  // the name of the request that it meets; empty for a dependency
-    std::string reason{};
-    std::string source{};  // for people and lock files: a URL without credentials, or a file's name
-    fs::path file{};       // once it has been fetched
+/// One package in two states of an image. It is missing from at most one of them.
+struct PackageChange {
+    std::string name;
+    std::string arch;
+    std::string before{};  // versions; several, if they stand side by side
+    std::string after{};
 };
-
-/// What to install, in order.
-using Transaction = std::vector<Install>;
+[[nodiscard]] std::vector<PackageChange> compare_packages(const std::vector<Package>& before,
+                                                          const std::vector<Package>& after);
 
 }  // namespace imagebake

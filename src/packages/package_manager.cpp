@@ -13,14 +13,20 @@ std::optional<PackageDatabase> copy_package_database(const GuestReader& guest, A
     const auto copy = scratch.fresh("packages.db");
     // A Debian system may have rpm installed as a tool, with a database that is empty.
     for (const auto format : {PackageFormat::deb, PackageFormat::rpm}) {
-        if (package_manager(format).copy_database(guest, copy))
-            return PackageDatabase{.format = format, .arch = arch, .file = copy};
+        const auto& manager = package_manager(format);
+        if (manager.copy_database(guest, copy))
+            return PackageDatabase{
+                .format = format, .arch = arch, .file = copy, .restraints = manager.read_restraints(guest)};
     }
     return std::nullopt;
 }
 
-std::string quoted_names(const std::vector<PackageRequest>& requests) {
-    return join(texts(requests, [](const PackageRequest& request) { return shell_quote(request.name); }), " ");
+std::string quoted_words(const Strings& words) { return join(texts(words, shell_quote), " "); }
+
+std::string quoted_names(const std::vector<PackageRequest>& requests, const std::string& separator) {
+    return quoted_words(texts(requests, [&](const PackageRequest& request) {
+        return request.version.empty() ? request.name : request.name + separator + request.version;
+    }));
 }
 
 }  // namespace imagebake

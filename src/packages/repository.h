@@ -26,7 +26,7 @@ struct Repository {
 struct ImageRepositories {
     std::vector<Repository> enabled;
     Strings keys;        // those that are trusted for any source
-    Settings variables;  // dnf's
+    Settings variables;  // dnf's, and image_date
 };
 
 /// Fills in $name and ${name}.

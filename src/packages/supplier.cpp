@@ -31,6 +31,12 @@ void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work
     }
 }
 
+bool removes_unasked(const Transaction& transaction) {
+    return std::any_of(transaction.removals.begin(), transaction.removals.end(), [&](const Removal& removal) {
+        return removal.kind == Removal::Kind::implied && !transaction.installs.empty();
+    });
+}
+
 RepositorySpec spec_of_flag(const std::string& flag) {
     const bool is_url = has(flag, "://") || flag.starts_with("file:");
     const auto parts = is_url ? words(flag) : Strings{url_under("file:///", fs::absolute(flag).string().substr(1))};
@@ -47,6 +53,7 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
                    const PackageDatabase& database, const Settings& os_release, const Scratch& scratch)
     : options_(options),
       manager_(package_manager(database.format)),
+      profile_(profile),
       codename_(value_of(os_release, "VERSION_CODENAME")),
       scratch_(scratch),
       catalogue_(database),
@@ -68,6 +75,7 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
         if (!spec.only_on.empty() && spec.only_on != value_of(os_release, "ID")) continue;
         const bool is_users = spec.why.speaks_for_host();
         const auto url = expand_dnf_variables(spec.url, image.variables);
+        if (has(url, "${image_date}")) continue;  // the image does not say when it was made
         Repository repository{.name = shown_url(url),
                               .from_image = !is_users,
                               .urls = {url},
@@ -104,7 +112,8 @@ std::vector<fs::path> Supplier::local_files() const {
 }
 
 void Supplier::add_file(const fs::path& file, const std::string& source) {
-    catalogue_.add_package(origins_.size(), file, {local_priority});
+    // An old file in a directory must not hide a fix in a repository.
+    catalogue_.add_package(origins_.size(), file, {.priority = profile_.seeks_newest() ? 0 : local_priority});
     origins_.emplace_back(LocalFile{file, source});
 }
 
@@ -134,6 +143,7 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
                             .arch = catalogue_.native_arch(),
                             .codename = codename_,
                             .allow_unsigned = options_.allow_unsigned,
+                            .wants_advisories = profile_.seeks_newest(),
                             .fetcher = fetcher_,
                             .scratch = scratch_};
         fetched[i] = read_first_mirror(mirror, [&](const Mirror& one) { return manager_.read_indexes(one); });
@@ -145,12 +155,18 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
     for (std::size_t i = 0; i < repositories.size(); ++i) {
         append(keys_, keys[i]);
         auto rules = repositories[i].rules;
+        rules.release = fetched[i].release;
         if (fetched[i].last_resort) rules.priority = -local_priority;
         origins_.emplace_back(fetched[i].mirrors);
         guarded(i, [&] {
             for (const auto& list : fetched[i].lists) {
                 decompress(list, plain, 2 * gib);
+                rules.release["component"] = fetched[i].components[list];
                 catalogue_.add_index(origins_.size() - 1, plain, rules);
+            }
+            if (const auto& advisories = fetched[i].advisories) {
+                decompress(*advisories, plain, 2 * gib);
+                catalogue_.add_advisories(origins_.size() - 1, plain);
             }
         });
         if (!failures[i].empty()) unusable_.push_back(failures[i]);
@@ -158,9 +174,9 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
     fs::remove(plain);
 }
 
-Solution Supplier::attempt(const std::vector<PackageRequest>& requests) {
-    auto solution = catalogue_.solve(requests);
-    for (auto& install : solution.install) {
+Solution Supplier::attempt(const PackageNeeds& needs) {
+    auto solution = catalogue_.solve(needs);
+    for (auto& install : solution.transaction.installs) {
         const auto& origin = origins_.at(install.origin);
         if (const auto* local = std::get_if<LocalFile>(&origin)) {
             install.file = local->path;
@@ -177,49 +193,90 @@ Solution Supplier::attempt(const std::vector<PackageRequest>& requests) {
     return solution;
 }
 
-Error Supplier::unsolved(const Solution& solution, const std::vector<PackageRequest>& requests) const {
-    Strings text =
-        texts(requests, [](const auto& request) { return fmt::format("{}: {}", request.name, request.reason); });
+Error Supplier::unsolved(const Solution& solution, const PackageNeeds& needs) const {
+    Strings text;
+    for (const auto& request : needs.install) text.push_back(fmt::format("{}: {}", request.str(), request.reason));
+    for (const auto& request : needs.remove) text.push_back(fmt::format("no {}: {}", request.name, request.reason));
+    const auto& kernels = needs.kernels;
+    if (kernels.wanted && kernels.wanted != kernels.current) text.push_back("kernel " + kernels.wanted->str());
     append(text, texts(solution.problems, [](const auto& problem) { return "but " + problem; }));
     append(text, unusable_);
-    auto hint = "on an instance of this image, run\n  " +
-                replace_all(manager_.download_commands(requests), "\n", "\n  ") +
-                "\nthen pass that directory with --packages, or name a repository with --repo";
-    if (solution.wants_kernel)
-        hint = "that would take a new kernel, which imagebake never adds. Upgrade the image first, then bake it";
-    return unmet("cannot install what the image needs:\n" + join(text, "\n"), hint);
+
+    Strings hints;
+    if (!solution.holds_in_the_way.empty()) {
+        hints.push_back(fmt::format("the image holds {}. To lift a hold, say so: packages: [{{name: {}, hold: false}}]",
+                                    join_some(solution.holds_in_the_way),
+                                    as_argument(solution.holds_in_the_way[0], "NAME")));
+    } else if (solution.wants_kernel) {
+        hints.emplace_back(
+            "that would take a new kernel: ask for one with kernel: {version: latest}, or name its release");
+    } else if (!needs.install.empty()) {
+        hints.push_back("on an instance of this image, run\n  " +
+                        replace_all(manager_.download_commands(needs.install), "\n", "\n  ") +
+                        "\nthen pass that directory with --packages, or name a repository with --repo");
+        if (std::any_of(needs.install.begin(), needs.install.end(), std::mem_fn(&PackageRequest::is_for_kernel)))
+            hints.emplace_back("or move on to a kernel that is still on offer: kernel: {version: latest, keep: 1}");
+    }
+    const auto* const action = needs.install.empty() ? "change the image's packages" : "install what the image needs";
+    return unmet(fmt::format("cannot {}:\n{}", action, join(text, "\n")), join(hints, "\n"));
 }
 
-Transaction Supplier::solve(const std::vector<PackageRequest>& requests) {
-    if (options_.lock) return solve_locked(*options_.lock, requests);
+void Supplier::open_sources() {
+    if (std::exchange(sources_are_open_, true)) return;
+    if (options_.lock) {
+        add_locked(*options_.lock);
+        return;
+    }
     for (const auto& file : local_files()) add_file(file, file.filename());
-    auto solution = attempt(requests);
+    if (!profile_.seeks_newest()) return;
+    add_repositories(std::exchange(repositories_, {}));
+    // Else a mirror that is down would pass for "up to date".
+    if (!unusable_.empty()) {
+        throw unmet("cannot tell what is newest:\n" + join(unusable_, "\n"),
+                    "try again; or name the repositories that can be reached with --repo, and add --no-image-repos");
+    }
+    if (origins_.empty()) throw unmet("there is no source of packages to upgrade from", "name one with --repo");
+    if (profile_.upgrade == Upgrade::security && !catalogue_.knows_of_security()) {
+        throw unmet(
+            "no repository of the system has advisories or is a security suite, so fixes of security cannot be told "
+            "apart",
+            "add such a repository with --repo, or use --upgrade all");
+    }
+}
+
+KernelRelease Supplier::latest_kernel(const PackageNeeds& needs) {
+    open_sources();
+    if (!needs.kernels.current) throw unmet("the image has no kernel to upgrade from");
+    return catalogue_.latest_kernel(*needs.kernels.current, needs.unhold);
+}
+
+Transaction Supplier::solve(const PackageNeeds& needs) {
+    open_sources();
+    if (options_.lock) return solve_locked(*options_.lock, needs);
+    auto solution = attempt(needs);
     // A package that merely provides a wanted name will do only if no repository has the real one.
-    if (!solution.problems.empty() || solution.has_substitutes) {
+    if (!solution.problems.empty() || solution.has_substitutes || removes_unasked(solution.transaction)) {
         add_repositories(repositories_);
-        solution = attempt(requests);
+        solution = attempt(needs);
     }
     // Most fallbacks are absent at any one time, which is worth a word only if nothing helped.
     const auto worth_a_warning = unusable_;
     if (!solution.problems.empty()) {
         add_repositories(fallbacks_);
-        solution = attempt(requests);
+        solution = attempt(needs);
     }
-    if (!solution.problems.empty()) throw unsolved(solution, requests);
+    if (!solution.problems.empty()) throw unsolved(solution, needs);
     for (const auto& reason : worth_a_warning) log::warn({reason});
-    return solution.install;
+    return solution.transaction;
 }
 
-Transaction Supplier::solve_locked(const Lock& lock, std::vector<PackageRequest> requests) {
-    const auto unfit = [](const std::string& what) {
-        return unmet("the lock file no longer fits: " + what, "write it again with --write-lock");
-    };
+void Supplier::add_locked(const Lock& lock) {
     const auto installed = catalogue_.installed();
-    auto pins = lock.pins;
+    auto& pins = missing_pins_ = lock.pins;
     std::erase_if(pins, [&](const auto& pin) { return contains(installed, pin.package); });
+
     std::map<std::string, fs::path> local;
     for (const auto& file : pins.empty() ? std::vector<fs::path>() : local_files()) local[hash_file(file)] = file;
-
     std::vector<fs::path> files(pins.size());
     const auto fetch_one = [&](std::size_t i) {
         const auto& pin = pins[i];
@@ -232,27 +289,47 @@ Transaction Supplier::solve_locked(const Lock& lock, std::vector<PackageRequest>
                                       fetch);
     };
     in_parallel(pins.size(), fetch_one, [] {});
-    for (std::size_t i = 0; i < pins.size(); ++i) {
-        add_file(files[i], pins[i].source);
-        const auto& package = pins[i].package;
-        requests.push_back({package.str(), "", fmt::format("{}.{} = {}", package.name, package.arch, package.version)});
+    for (std::size_t i = 0; i < pins.size(); ++i) add_file(files[i], pins[i].source);
+}
+
+Transaction Supplier::solve_locked(const Lock& lock, PackageNeeds needs) {
+    const auto unfit = [](const std::string& what) {
+        return unmet("the lock file no longer fits: " + what, "write it again with --write-lock");
+    };
+    if (const auto upgrade = std::exchange(needs.upgrade, Upgrade::none);
+        upgrade != Upgrade::none && upgrade != lock.upgrade)
+        throw unfit(fmt::format("it was written for upgrade: {}, not {}", name_of(lock.upgrade), name_of(upgrade)));
+    if (profile_.kernel.kind() == KernelChoice::Kind::latest && !lock.has_latest_kernel)
+        throw unfit("it was not written for the latest kernel");
+    for (const auto& pin : missing_pins_) {
+        const auto& [name, version, arch] = pin.package;
+        needs.install.push_back(
+            {.name = pin.package.str(), .provides = fmt::format("{}.{} = {}", name, arch, version)});
     }
-    const auto solution = attempt(requests);
+    auto solution = attempt(needs);
     if (!solution.problems.empty()) throw unfit(join(solution.problems, "; "));
-    for (const auto& pin : pins) {
+    auto& installs = solution.transaction.installs;
+    for (const auto& pin : missing_pins_) {
         const auto is_pinned = [&](const Install& install) { return install.package == pin.package; };
-        if (std::none_of(solution.install.begin(), solution.install.end(), is_pinned))
-            throw unfit(pin.package.str() + " would not be installed");
+        const auto install = std::find_if(installs.begin(), installs.end(), is_pinned);
+        if (install == installs.end()) throw unfit(pin.package.str() + " would not be installed");
+        if (install->is_downgrade && !pin.is_downgrade) throw unfit("the image has a newer " + pin.package.name);
+        install->advisories = pin.advisories;
+        if (install->replaces) install->reason = "as the lock file has it";
     }
-    return solution.install;
+    const auto foreseen = texts(lock.removals, std::mem_fn(&Package::name));
+    for (const auto& removal : solution.transaction.removals) {
+        if (!contains(foreseen, removal.package.name)) throw unfit(removal.package.str() + " would be removed as well");
+    }
+    return solution.transaction;
 }
 
 void Supplier::fetch(Transaction& transaction) {
     std::uint64_t total = 0;
-    for (const auto& install : transaction) total += install.file.empty() ? install.download_size : 0;
+    for (const auto& install : transaction.installs) total += install.file.empty() ? install.download_size : 0;
     const auto before = fetcher_.http().received();
     const auto fetch_one = [&](std::size_t i) {
-        auto& install = transaction[i];
+        auto& install = transaction.installs[i];
         if (!install.file.empty()) return;
         auto addresses = std::get<Mirrors>(origins_.at(install.origin));
         for (auto& address : addresses) address.url = url_under(address.url, install.location);
@@ -260,7 +337,8 @@ void Supplier::fetch(Transaction& transaction) {
                                     "try again, or supply it with --packages or another --repo",
                                     [&] { return fetcher_.file(addresses, install.checksum, package_limit); });
     };
-    in_parallel(transaction.size(), fetch_one, [&] { log::progress(fetcher_.http().received() - before, total); });
+    in_parallel(transaction.installs.size(), fetch_one,
+                [&] { log::progress(fetcher_.http().received() - before, total); });
     verify(transaction);
 }
 
@@ -280,7 +358,7 @@ Strings Supplier::add_remote_keys() {
 void Supplier::verify(const Transaction& transaction) {
     std::vector<Problem> problems;
     Strings key_failures;
-    for (const auto& install : transaction) {
+    for (const auto& install : transaction.installs) {
         auto verdict = manager_.verify(install.file, keys_);
         // A package from a lock or a directory has come without its repository, and so without that one's keys.
         if (verdict.signature == Signature::unknown_key && !options_.allow_unsigned && !key_urls_.empty()) {
@@ -308,9 +386,16 @@ void Supplier::verify(const Transaction& transaction) {
 
 Lock Supplier::pin(const Transaction& transaction) {
     if (options_.lock) return *options_.lock;
-    Lock lock;
-    for (const auto& install : transaction) {
-        lock.pins.push_back({install.package, install.source, hash_file(install.file)});
+    Lock lock{.pins = {},
+              .upgrade = profile_.upgrade.value_or(Upgrade::none),
+              .has_latest_kernel = profile_.kernel.kind() == KernelChoice::Kind::latest};
+    for (const auto& removal : transaction.removals) lock.removals.push_back(removal.package);
+    for (const auto& install : transaction.installs) {
+        lock.pins.push_back({.package = install.package,
+                             .source = install.source,
+                             .sha256 = hash_file(install.file),
+                             .advisories = install.advisories,
+                             .is_downgrade = install.is_downgrade});
         fetcher_.keep(install.file, {"sha256", lock.pins.back().sha256});
     }
     return lock;

@@ -22,7 +22,9 @@ public:
              const PackageDatabase& database, const Settings& os_release, const Scratch& scratch);
 
     /// Tries the directories, then the repositories, then the profile's fallbacks; or else only the lock.
-    [[nodiscard]] Transaction solve(const std::vector<PackageRequest>& requests);
+    [[nodiscard]] Transaction solve(const PackageNeeds& needs);
+    /// The newest that the sources, or the lock, have to offer in the place of the default kernel.
+    [[nodiscard]] KernelRelease latest_kernel(const PackageNeeds& needs);
     /// Gives each offer its verified file.
     void fetch(Transaction& transaction);
     /// Pins fetched packages, and keeps them in the cache so that the lock works offline.
@@ -43,13 +45,17 @@ private:
     /// Trusts the keys that the image's repositories name by URL. Returns why some could not be had.
     [[nodiscard]] Strings add_remote_keys();
     void add_repositories(const std::vector<Repository>& repositories);
-    [[nodiscard]] Solution attempt(const std::vector<PackageRequest>& requests);
-    [[nodiscard]] Transaction solve_locked(const Lock& lock, std::vector<PackageRequest> requests);
-    [[nodiscard]] Error unsolved(const Solution& solution, const std::vector<PackageRequest>& requests) const;
+    /// Adds the sources that count whatever is needed: the lock, or the directories, and for an upgrade all the rest.
+    void open_sources();
+    void add_locked(const Lock& lock);
+    [[nodiscard]] Solution attempt(const PackageNeeds& needs);
+    [[nodiscard]] Transaction solve_locked(const Lock& lock, PackageNeeds needs);
+    [[nodiscard]] Error unsolved(const Solution& solution, const PackageNeeds& needs) const;
     void verify(const Transaction& transaction);
 
     const PackageOptions& options_;
     const PackageManager& manager_;
+    const Profile& profile_;
     std::string codename_;
     const Scratch& scratch_;
     Catalogue catalogue_;
@@ -59,6 +65,8 @@ private:
     Strings keys_;
     std::set<std::string> key_urls_;
     std::vector<Origin> origins_;
+    bool sources_are_open_ = false;
+    std::vector<Lock::Pin> missing_pins_;
     Strings unusable_;  // repositories, each with its reason
 };
 

@@ -13,7 +13,7 @@ namespace {
 std::vector<Problem> companion_warnings(const Survey& survey, const Profile& profile, const Transaction& packages) {
     if (!profile.module_package) return {};
     const auto is_coming = [&](const std::string& name) {
-        return std::any_of(packages.begin(), packages.end(), [&](const Install& install) {
+        return std::any_of(packages.installs.begin(), packages.installs.end(), [&](const Install& install) {
             return install.request == name || install.package.name == name;
         });
     };
@@ -28,6 +28,16 @@ std::vector<Problem> companion_warnings(const Survey& survey, const Profile& pro
                          package.companion)}};
     }
     return {};
+}
+
+std::vector<Problem> unfixed_warnings(const Profile& profile, const Transaction& packages) {
+    std::vector<Problem> warnings;
+    for (const auto& [package, on_offer, reason, advisories] : packages.kept_back) {
+        if (advisories.empty() || profile.upgrade.value_or(Upgrade::none) == Upgrade::none) continue;
+        warnings.push_back({fmt::format("{} stays at {}, though {} has fixes of security ({}): {}", package.name,
+                                        package.version, on_offer, join_some(advisories, 3), reason)});
+    }
+    return warnings;
 }
 
 std::vector<Problem> firewall_warnings(const GuestReader& image, const GuestReader& after, const Profile& profile) {
@@ -91,6 +101,7 @@ std::vector<Problem> firewalls_turned_off_unasked(const GuestReader& image, cons
 std::vector<Problem> plan_warnings(const GuestReader& before, const GuestReader& after, const Survey& survey,
                                    const Profile& profile, const Transaction& packages) {
     auto warnings = companion_warnings(survey, profile, packages);
+    append(warnings, unfixed_warnings(profile, packages));
     append(warnings, firewall_warnings(before, after, profile));
     append(warnings, sysctl_warnings(after, profile));
     return warnings;

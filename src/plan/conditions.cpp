@@ -25,6 +25,9 @@ void add_unit_to_enable(const GuestReader& image, const UnitName& name, std::map
 Conditions read_conditions(const GuestReader& before, const GuestReader& after, const Profile& profile) {
     Conditions conditions{.users = read_ids(after, "/etc/passwd"_guest), .groups = read_ids(after, "/etc/group"_guest)};
     for (const auto& unit : profile.mask) conditions.units[unit.what] = read_unit(before, unit.what);
+    for (const auto& unit : profile.disable) conditions.units[unit.what] = read_unit(before, unit.what);
+    if (!grub_settings_text(profile.kernel).empty()) conditions.boot = boot_style(after);
+    if (!profile.initramfs.empty()) conditions.initramfs_builder = initramfs_builder(after);
     for (const auto& unit : profile.enable) add_unit_to_enable(after, unit.what, conditions.units);
     for (const auto& file : profile.files) {
         if (!file.if_exists) continue;

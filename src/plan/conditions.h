@@ -1,7 +1,9 @@
 #pragma once
 
 #include "node/units.h"
+#include "plan/boot_settings.h"
 #include "profile/profile.h"
+#include "survey/initramfs.h"
 
 namespace imagebake {
 
@@ -11,6 +13,8 @@ struct Conditions {
     std::map<std::string, std::uint32_t> users{};
     std::map<std::string, std::uint32_t> groups{};
     std::map<UnitName, UnitState> units{};
+    BootStyle boot = BootStyle::other;
+    std::optional<InitramfsBuilder> initramfs_builder{};
     std::set<GuestPath> existed{};   // of the paths that `if_exists` asks about, before the edits
     std::set<GuestPath> existing{};  // and after them
 

@@ -126,6 +126,7 @@ private:
     }
 
     void record(const WantedEntry& wanted, const Entry& entry, Manifest::Origin origin) {
+        if (wanted.is_given_back) return;
         if (origin != Manifest::Origin::found) result_.owned.push_back(entry.path);
         if (origin == Manifest::Origin::found && implied_places_.contains(entry.path)) return;
         result_.files.push_back({.entry = entry,

@@ -20,6 +20,8 @@ struct WantedEntry {
     std::string owner{};                     // names, until the image's accounts are known
     std::string group{};
     std::optional<GuestPath> if_exists{};
+    bool is_undoable = false;    // an absent link that comes back when nobody wants it gone
+    bool is_given_back = false;  // it is the image's own again, and so not for the manifest
 };
 
 /// A hook with its script read.
@@ -48,7 +50,9 @@ struct Goal {
     Content verifier{};
     KernelScope kernels = KernelScope::all;
     bool extends_manifest =
-        false;  // the profile is the baked one, so the user's earlier files and hooks are not at hand
+        false;                  // the profile is the baked one, so the user's earlier files and hooks are not at hand
+    Strings first_arguments{};  // of the default kernel, before this bake
+    std::optional<KernelRelease> latest_kernel{};  // once the sources have been asked
 };
 
 }  // namespace imagebake

@@ -10,11 +10,13 @@ namespace imagebake {
 [[nodiscard]] WantedModules wanted_modules(const GuestReader& image, const Survey& survey, const Profile& profile);
 
 [[nodiscard]] bool is_installed(const Survey& survey, const ModulePackage& package);
-/// Whether the image has it, or its manifest says that the package which provides the name is all there is.
-[[nodiscard]] bool is_satisfied(const Survey& survey, const std::string& package);
-
-/// The packages that the profile names and the image lacks, and those that hold its missing modules.
-[[nodiscard]] std::vector<PackageRequest> needed_packages(const GuestReader& image, const Survey& survey,
-                                                          const Goal& goal);
+/// Whether the image is as the entry wants it, apart from a hold. A package that merely provides a name will do if the
+/// manifest says that it is all there is.
+[[nodiscard]] bool is_satisfied(const Survey& survey, const PackageSpec& package);
+/// The kernel that is to be the default, if the profile chooses one.
+[[nodiscard]] std::optional<KernelRelease> wanted_kernel(const Survey& survey, const Goal& goal);
+[[nodiscard]] const Kernel* find_kernel(const Survey& survey, const KernelRelease& release);
+/// What the profile asks of packages and kernels, and the packages that hold missing modules.
+[[nodiscard]] PackageNeeds needed_packages(const GuestReader& image, const Survey& survey, const Goal& goal);
 
 }  // namespace imagebake

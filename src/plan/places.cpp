@@ -5,6 +5,12 @@
 
 namespace imagebake {
 
+void Places::merge(Places other) {
+    unfollowed.merge(other.unfollowed);
+    followed.merge(other.followed);
+    entries.merge(other.entries);
+}
+
 const Entry* Places::find(const GuestPath& resolved) const {
     const auto found = entries.find(resolved);
     return found == entries.end() ? nullptr : &found->second;

@@ -12,6 +12,7 @@ struct Places {
     std::map<GuestPath, Entry> entries;         // by resolved name
     std::map<GuestPath, std::vector<GuestPath>> children;  // of the directories that an earlier bake made
 
+    void merge(Places other);
     [[nodiscard]] const Entry* find(const GuestPath& resolved) const;
     [[nodiscard]] const GuestPath& place_of(const WantedEntry& wanted) const;
 };

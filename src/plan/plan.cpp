@@ -2,7 +2,9 @@
 
 #include "core/layout.h"
 #include "plan/file_edits.h"
+#include "plan/generalize.h"
 #include "plan/projection.h"
+#include "plan/undoing.h"
 #include "plan/wanted.h"
 #include "profile/document.h"
 
@@ -12,9 +14,11 @@ namespace {
 /// Wanted names that only another package provides. That will do once the sources have been asked for the real one.
 Strings substituted_names(const Profile& profile, const Survey& survey, bool sources_were_asked) {
     Strings names;
-    for (const auto& [name, why] : profile.packages) {
-        const bool settled = sources_were_asked || (survey.manifest && contains(survey.manifest->substituted, name));
-        if (settled && survey.packages->find_installed(name) == Match::provided) names.push_back(name);
+    for (const auto& spec : profile.packages) {
+        const bool settled =
+            sources_were_asked || (survey.manifest && contains(survey.manifest->substituted, spec.name));
+        if (settled && !spec.absent && survey.packages->find_installed(spec.name) == Match::provided)
+            names.push_back(spec.name);
     }
     return names;
 }
@@ -24,11 +28,20 @@ Manifest start_manifest(const Survey& survey, const Goal& goal, const std::optio
                       .profile = profile_document(goal.profile, Audience::everyone),
                       .packages = survey.manifest ? survey.manifest->packages : Strings(),
                       .substituted = substituted_names(goal.profile, survey, solved.has_value()),
-                      .kernels = goal.kernels};
-    for (const auto& install : solved.value_or(Transaction())) {
+                      .kernels = goal.kernels,
+                      .held = survey.manifest ? survey.manifest->held : Strings(),
+                      .arguments = record_arguments(survey, goal)};
+    const auto transaction = solved.value_or(Transaction());
+    for (const auto& removal : transaction.removals) std::erase(manifest.packages, removal.package.str());
+    for (const auto& install : transaction.installs) {
+        if (install.replaces) std::erase(manifest.packages, install.replaces->str());
         if (!contains(manifest.packages, install.package.str())) manifest.packages.push_back(install.package.str());
     }
     std::sort(manifest.packages.begin(), manifest.packages.end());
+    std::erase_if(manifest.held, [&](const std::string& name) {
+        return contains(transaction.unhold, name) || contains(transaction.hold, name);
+    });
+    append(manifest.held, transaction.hold);
     return manifest;
 }
 
@@ -53,7 +66,9 @@ std::vector<Hook> plan_hooks(const Goal& goal, const std::optional<Manifest>& pr
 
 Entry manifest_entry(const GuestPath& place, const Manifest& manifest) {
     // The hash of a short secret gives the secret away.
-    const auto is_secret = [](const Manifest::File& file) { return file.is_payload && (file.entry.mode & 04U) == 0; };
+    const auto is_secret = [](const Manifest::File& file) {
+        return (file.is_payload && (file.entry.mode & 04U) == 0) || (file.original && (file.original->mode & 04U) == 0);
+    };
     const bool guarded =
         !manifest.hooks.empty() || std::any_of(manifest.files.begin(), manifest.files.end(), is_secret);
     return Entry::file(place, manifest.text(), guarded ? 0600 : 0644);
@@ -61,8 +76,11 @@ Entry manifest_entry(const GuestPath& place, const Manifest& manifest) {
 
 Plan plan_under(const Conditions& conditions, const GuestReader& image, const Survey& survey, const Goal& goal,
                 const std::optional<Transaction>& solved) {
-    const auto wanted = wanted_entries(goal, conditions);
-    const auto places = observe(image, wanted.all, survey.manifest);
+    auto wanted = wanted_entries(goal, conditions, survey.manifest);
+    auto places = observe(image, wanted.all, survey.manifest);
+    const auto undoing = plan_undoing(image, wanted.all, places, survey.manifest, solved && !solved->empty());
+    if (!undoing.entries.empty()) places.merge(observe(image, undoing.entries, std::nullopt));
+    append(wanted.all, undoing.entries);
     const auto& place = places.unfollowed.at(GuestPath(layout::manifest));
     auto manifest = start_manifest(survey, goal, solved);
     for (const auto& one : wanted.all) {
@@ -76,10 +94,19 @@ Plan plan_under(const Conditions& conditions, const GuestReader& image, const Su
     }
     auto files = plan_file_edits(wanted.all, places, survey.manifest, survey.filesystems);
     manifest.files = std::move(files.files);
+    manifest.removed_links = undoing.removed_links;
+    std::set<GuestPath> wanted_paths{place};
+    for (auto& file : manifest.files) {
+        const auto& path = file.entry.path;
+        wanted_paths.insert(path);
+        if (file.origin == Manifest::Origin::replaced && undoing.originals.contains(path))
+            file.original = undoing.originals.at(path);
+    }
     Plan plan{.packages = solved.value_or(Transaction()),
               .edits = std::move(files.edits),
               .hooks = plan_hooks(goal, survey.manifest, manifest),
               .owned = std::move(files.owned),
+              .wanted = std::move(wanted_paths),
               .unknown = wanted.unknown,
               .warnings = std::move(files.warnings)};
 
@@ -93,7 +120,26 @@ Plan plan_under(const Conditions& conditions, const GuestReader& image, const Su
     return plan;
 }
 
+/// Adds the changes to files that stay the image's own. A file that the profile writes is left as it says.
+Plan with_amendments(Plan plan, const GuestReader& image, const Survey& survey, const Goal& goal) {
+    auto amendments = plan_boot_edits(Projection(image, plan.edits), survey, goal);
+    std::erase_if(amendments, [&](const Edit& edit) { return plan.wanted.contains(edit.subject().path); });
+    append(plan.edits, amendments);
+    if (goal.profile.generalize.value_or(false)) {
+        const Projection planned(image, plan.edits);
+        plan.cleaning = plan_generalizing(planned, plan.wanted);
+        append(plan.warnings, generalizing_warnings(planned));
+    }
+    return plan;
+}
+
 }  // namespace
+
+std::vector<Edit> Plan::all_edits() const {
+    auto all = edits;
+    append(all, cleaning);
+    return all;
+}
 
 Plan make_plan(const GuestReader& image, const Survey& survey, const Goal& goal,
                const std::optional<Transaction>& solved) {
@@ -103,7 +149,7 @@ Plan make_plan(const GuestReader& image, const Survey& survey, const Goal& goal,
     for (int round = 0; round < most_rounds; ++round) {
         auto plan = plan_under(conditions, image, survey, goal, solved);
         auto afterwards = read_conditions(image, Projection(image, plan.edits), goal.profile);
-        if (afterwards == conditions) return plan;
+        if (afterwards == conditions) return with_amendments(std::move(plan), image, survey, goal);
         conditions = std::move(afterwards);
     }
     throw bad_input("the profile's 'if_exists' entries go in a circle: each one changes what another asks about",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plan/boot_change.h"
 #include "plan/goal.h"
 #include "plan/space.h"
 #include "survey/survey.h"
@@ -11,18 +12,23 @@ namespace imagebake {
 struct Plan {
     std::optional<std::uint64_t> growth{};  // of the disk and its root, in bytes
     Transaction packages{};
-    std::vector<Edit> edits{};  // removals, then the rest with parents first
-    std::vector<Hook> hooks{};  // those that have not run
-    Labels labels{};            // for paths of ours that stay as they are; all that changes is labelled too
+    BootChange boot{};
+    std::vector<Edit> edits{};     // removals, then the rest with parents first
+    std::vector<Hook> hooks{};     // those that have not run
+    std::vector<Edit> cleaning{};  // by generalize; it is worked out again when the hooks have run
+    Labels labels{};               // for paths of ours that stay as they are; all that changes is labelled too
 
     std::vector<GuestPath> owned{};  // what has been or will be written by imagebake
+    std::set<GuestPath> wanted{};    // those, and what was found to be as the profile wants it
     std::vector<SpaceNeed> space{};
     std::vector<Problem> unknown{};  // users, groups and units that the packages must bring
     std::vector<Problem> warnings{};
 
     [[nodiscard]] bool empty() const {
-        return !growth && packages.empty() && edits.empty() && hooks.empty() && labels.empty();
+        return !growth && !runs_programs() && edits.empty() && cleaning.empty() && labels.empty();
     }
+    [[nodiscard]] bool runs_programs() const { return !packages.empty() || !boot.empty() || !hooks.empty(); }
+    [[nodiscard]] std::vector<Edit> all_edits() const;
 };
 
 /// The packages, edits and hooks that take the image to the goal. It only reads. `solved` is what this bake installs

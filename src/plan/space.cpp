@@ -6,8 +6,24 @@
 
 namespace imagebake {
 
+BootSizes boot_sizes(const GuestReader& image, const std::vector<Kernel>& kernels, const Transaction& packages) {
+    BootSizes sizes;
+    const auto size_of = [&](const GuestPath& file) { return image.stat(file).value_or(FileInfo{}).size; };
+    for (const auto& kernel : kernels) {
+        std::uint64_t initramfs = 0;
+        for (const auto& file : kernel.initramfs) initramfs = std::max(initramfs, size_of(file));
+        std::uint64_t own = 0;
+        for (const auto* prefix : {"/boot/vmlinuz-", "/boot/System.map-", "/boot/config-"})
+            own += size_of(GuestPath(prefix + kernel.release.str()));
+        sizes.initramfs = std::max(sizes.initramfs, initramfs);
+        sizes.kernel = std::max(sizes.kernel, own);
+        if (contains(packages.removed_kernels, kernel.release)) sizes.freed += initramfs + own;
+    }
+    return sizes;
+}
+
 std::vector<SpaceNeed> space_needed(const std::vector<Filesystem>& filesystems, const std::vector<Edit>& edits,
-                                    const Transaction& packages, std::uint64_t initramfs_size) {
+                                    const Transaction& packages, const BootSizes& sizes, std::size_t rebuilt) {
     constexpr auto block = 4 * kib;
     std::map<GuestPath, SpaceNeed> needs;
     const auto take = [&](const GuestPath& path, std::uint64_t bytes) {
@@ -20,14 +36,23 @@ std::vector<SpaceNeed> space_needed(const std::vector<Filesystem>& filesystems, 
         if (edit.after) take(edit.after->path, edit.after->content.size());
     }
     // Indexes give no list of files. Nearly all of a package goes to /usr, in blocks, and its record to /var.
-    for (const auto& install : packages) {
-        take("/usr"_guest, install.installed_size + install.installed_size / 8 + mib);
-        take("/var/lib"_guest, mib);
-        if (!install.rebuilds_initramfs) continue;
-        // One for any machine is up to three times the size of one for a single machine, and seldom over 128 MiB.
-        const auto rebuilt = std::max(initramfs_size, std::min(3 * initramfs_size, 128 * mib));
-        take("/boot"_guest, rebuilt);
-        take("/var/tmp"_guest, 3 * rebuilt);  // where it is put together, not yet compressed
+    std::uint64_t largest_replaced = 0;
+    for (const auto& install : packages.installs) {
+        const auto slack = install.replaces ? 128 * kib : mib;
+        const auto growth = install.installed_size - std::min(install.installed_size, install.replaced_size);
+        take("/usr"_guest, growth + growth / 8 + slack);
+        take("/var/lib"_guest, slack);
+        largest_replaced = std::max(largest_replaced, install.replaced_size);
+        if (install.rebuilds_initramfs) ++rebuilt;
+    }
+    if (largest_replaced > 0) take("/usr"_guest, largest_replaced);  // old files go once the new ones are in
+
+    // One for any machine is up to three times the size of one for a single machine, and seldom over 128 MiB.
+    const auto initramfs = std::max(sizes.initramfs, std::min(3 * sizes.initramfs, 128 * mib));
+    const auto in_boot = rebuilt * initramfs + (packages.new_kernel ? initramfs + sizes.kernel + sizes.kernel / 8 : 0);
+    if (in_boot > 0) {
+        take("/boot"_guest, in_boot - std::min(in_boot, sizes.freed));
+        take("/var/tmp"_guest, 3 * initramfs);  // where it is put together, not yet compressed
     }
     std::vector<SpaceNeed> all;
     all.reserve(needs.size());
@@ -46,8 +71,9 @@ void require_space(const std::vector<SpaceNeed>& needs) {
                                human_size(filesystem.free_bytes), human_size(need.bytes))
                  : fmt::format("{} in the image has {} free inodes, and the bake needs {}",
                                filesystem.mount_point.str(), filesystem.free_inodes, need.inodes),
-             filesystem.mount_point.is_root() ? fmt::format("enlarge it with --grow +{}G", need.bytes / gib + 1)
-                                              : "free some space there; --grow enlarges only the root"});
+             filesystem.mount_point.is_root()
+                 ? fmt::format("enlarge it with --grow +{}G", need.bytes / gib + 1)
+                 : "free some space there, for /boot with kernel: {keep: 1}; --grow enlarges only the root"});
     }
     if (!problems.empty()) throw Error(ExitStatus::unmet, problems);
 }

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "packages/package.h"
+#include "node/kernels.h"
+#include "packages/transaction.h"
 #include "plan/edit.h"
 
 namespace imagebake {
 
-/// What a bake will take of one filesystem. An estimate from above: replaced files are not counted as freed.
+/// What a bake will take of one filesystem. It is an estimate from above.
 struct SpaceNeed {
     Filesystem filesystem;
     std::uint64_t bytes = 0;
@@ -14,10 +15,19 @@ struct SpaceNeed {
     [[nodiscard]] bool fits() const { return bytes <= filesystem.free_bytes && inodes <= filesystem.free_inodes; }
 };
 
-/// One entry for each filesystem that is written to. `initramfs_size` is that of the image's largest.
+/// The sizes of what a kernel has in /boot, in bytes.
+struct BootSizes {
+    std::uint64_t initramfs = 0;  // the image's largest
+    std::uint64_t kernel = 0;     // the same, with its System.map
+    std::uint64_t freed = 0;      // by the kernels that go, which go first
+};
+[[nodiscard]] BootSizes boot_sizes(const GuestReader& image, const std::vector<Kernel>& kernels,
+                                   const Transaction& packages);
+
+/// One entry for each filesystem that is written to. `rebuilt` counts the initramfs that are made anew beside those.
 [[nodiscard]] std::vector<SpaceNeed> space_needed(const std::vector<Filesystem>& filesystems,
                                                   const std::vector<Edit>& edits, const Transaction& packages,
-                                                  std::uint64_t initramfs_size);
+                                                  const BootSizes& sizes, std::size_t rebuilt);
 void require_space(const std::vector<SpaceNeed>& needs);
 
 }  // namespace imagebake

@@ -28,6 +28,43 @@ public:
         if (!keys.empty()) write(layout::sysctls, sysctls, "sets " + join_some(keys, 2));
     }
 
+    void add_module_settings() {
+        std::string text;
+        std::set<std::string> names;
+        for (const auto& option : profile_.module_options) {
+            text += fmt::format("# {}\noptions {} {}={}\n", remark(option.why), option.module.str(), option.name,
+                                option.value);
+            names.insert(option.module.str());
+        }
+        // The first line stops a device or a socket from asking for it, and the second stops anybody.
+        for (const auto& [module, why] : profile_.block) {
+            text += fmt::format("# {0}\nblacklist {1}\ninstall {1} /bin/false\n", remark(why), module.str());
+            names.insert(module.str());
+        }
+        if (text.empty()) return;
+        write(layout::modprobe, std::string(banner) + text,
+              "sets up or blocks " + join_some({names.begin(), names.end()}));
+    }
+
+    /// For the node's own kernel updates. A cloud's drivers need no word, since the node then runs on them.
+    void add_boot_settings() {
+        if (conditions_.boot == BootStyle::menu) {
+            write(layout::grub_settings, std::string(banner) + grub_settings_text(profile_.kernel),
+                  "keeps the boot menu as baked when update-grub runs");
+        }
+        Strings drivers;
+        for (const auto& [driver, why] : profile_.initramfs) {
+            if (why.author == Author::user) drivers.push_back(driver.str());
+        }
+        if (drivers.empty()) return;
+        const auto reason = "keeps " + join_some(drivers) + " in each new initramfs";
+        if (conditions_.initramfs_builder == InitramfsBuilder::dracut)
+            write(layout::dracut_settings, fmt::format("{}add_drivers+=\" {} \"\n", banner, join(drivers, " ")),
+                  reason);
+        if (conditions_.initramfs_builder == InitramfsBuilder::initramfs_tools)
+            write(layout::initramfs_modules, fmt::format("{}{}\n", banner, join(drivers, "\n")), reason);
+    }
+
     void add_firewall() {
         const auto mode = profile_.firewall.mode();
         if (mode == FirewallMode::none) return;
@@ -65,13 +102,15 @@ public:
         }
     }
 
-    void add_units() {
+    void add_units(const std::vector<Entry>& removed_links) {
+        removed_links_ = removed_links;
         for (const auto& unit : profile_.mask) {
             const Why why{fmt::format("masks {}: {}", unit.what.str(), unit.why.reason)};
             wanted_.all.push_back({Entry::link(GuestPath(layout::units) / unit.what.str(), "/dev/null"), why});
-            for (const auto& link : conditions_.units.at(unit.what).links)
-                wanted_.all.push_back({{link}, why, WantedEntry::Kind::absent});
-            presets_ += "disable " + unit.what.str() + "\n";
+            disable(unit.what, why);
+        }
+        for (const auto& [unit, why] : profile_.disable) {
+            if (!profile_.masks(unit.str())) disable(unit, {fmt::format("disables {}: {}", unit.str(), why.reason)});
         }
         for (const auto& unit : profile_.enable) enable(unit.what, unit.why, true);
         write(layout::presets, std::string(banner) + presets_,
@@ -114,8 +153,21 @@ private:
         presets_ += fmt::format("enable {}\n", name);
     }
 
+    void disable(const UnitName& name, const Why& why) {
+        std::set<GuestPath> links(conditions_.units.at(name).links.begin(), conditions_.units.at(name).links.end());
+        // Those that an earlier bake removed must be known, or they would be given back.
+        for (const auto& link : removed_links_) {
+            if (link.path.name() == name.str() || GuestPath(link.target).name() == name.str()) links.insert(link.path);
+        }
+        for (const auto& link : links)
+            wanted_.all.push_back(
+                {.entry = {link}, .why = why, .kind = WantedEntry::Kind::absent, .is_undoable = true});
+        presets_ += "disable " + name.str() + "\n";
+        settled_.insert(name);
+    }
+
     void enable(const UnitName& name, const Why& why, bool is_named) {
-        if (profile_.masks(name.str()) || !conditions_.units.contains(name) || !enabled_.insert(name).second) return;
+        if (profile_.masks(name.str()) || !conditions_.units.contains(name) || !settled_.insert(name).second) return;
         const auto& unit = conditions_.units.at(name);
         if (!unit.file || (unit.install_links.empty() && unit.also.empty())) {
             if (!is_named) return;
@@ -155,7 +207,8 @@ private:
     const Conditions& conditions_;
     WantedEntries wanted_;
     std::string presets_;
-    std::set<UnitName> enabled_;
+    std::vector<Entry> removed_links_;
+    std::set<UnitName> settled_;  // enabled or disabled
 };
 
 }  // namespace
@@ -166,12 +219,14 @@ std::vector<WantedEntry> wanted_files(const Goal& goal, const Conditions& condit
     return list.take().all;
 }
 
-WantedEntries wanted_entries(const Goal& goal, const Conditions& conditions) {
+WantedEntries wanted_entries(const Goal& goal, const Conditions& conditions, const std::optional<Manifest>& previous) {
     EntryList list(goal.profile, conditions);
     list.add_settings();
+    list.add_module_settings();
+    list.add_boot_settings();
     list.add_firewall();
     list.add_verifier(goal.verifier);
-    list.add_units();
+    list.add_units(previous ? previous->removed_links : std::vector<Entry>());
     list.add_files(goal.payload.files);
     return list.take();
 }

@@ -13,7 +13,8 @@ struct WantedEntries {
 };
 
 /// Every path that the goal has an opinion on.
-[[nodiscard]] WantedEntries wanted_entries(const Goal& goal, const Conditions& conditions);
+[[nodiscard]] WantedEntries wanted_entries(const Goal& goal, const Conditions& conditions,
+                                           const std::optional<Manifest>& previous);
 /// Only those that come from the profile's `files`.
 [[nodiscard]] std::vector<WantedEntry> wanted_files(const Goal& goal, const Conditions& conditions);
 

@@ -31,11 +31,15 @@ public:
         document["sysctls"] = Json::object();
         for (const auto& sysctl : profile.sysctls)
             document["sysctls"][sysctl.key.str()] = explained({{"value", sysctl.value}}, sysctl.why);
-        document["packages"] = named(profile.packages);
+        set(document, "kernel", kernel(profile.kernel));
+        if (profile.upgrade) document["upgrade"] = name_of(*profile.upgrade);
+        document["packages"] = Json::array();
+        for (const auto& spec : profile.packages) document["packages"].push_back(package(spec));
         for (const auto& spec : profile.repositories) {
             if (all || spec.why.author != Author::user) document["repositories"].push_back(repository(spec));
         }
         document["units"] = {{"mask", named(profile.mask)}, {"enable", named(profile.enable)}};
+        set(document["units"], "disable", named(profile.disable));
         for (const auto& spec : profile.files) {
             if (all || !is_private(spec)) document["files"].push_back(file(spec));
         }
@@ -48,6 +52,8 @@ public:
         document["hazards"] = Json::array();
         for (const auto& hazard : profile.hazards)
             document["hazards"].push_back(explained(hazard_document(hazard), hazard.why));
+        set(document, "labels", profile.labels);
+        if (profile.generalize) document["generalize"] = *profile.generalize;
         return document;
     }
 
@@ -76,12 +82,32 @@ private:
     [[nodiscard]] Json modules(const Profile& profile) const {
         Json section{{"load", named(profile.load)}, {"require", named(profile.require)}};
         set(section, "initramfs", named(profile.initramfs));
+        set(section, "block", named(profile.block));
+        for (const auto& option : profile.module_options)
+            section["options"][option.module.str()][option.name] = explained({{"value", option.value}}, option.why);
         if (const auto& package = profile.module_package) {
             auto& item = section["package"] = {{"name", package->name}};
             set(item, "provides", package->provides);
             set(item, "companion", package->companion);
         }
         return section;
+    }
+
+    [[nodiscard]] Json kernel(const KernelSpec& spec) const {
+        auto section = Json::object();
+        if (spec.choice) section["version"] = spec.choice->str();
+        if (spec.keep) section["keep"] = *spec.keep == all_kernels ? Json("all") : Json(*spec.keep);
+        if (!spec.arguments.empty())
+            section["arguments"] = {{"add", named(spec.arguments.add)}, {"remove", named(spec.arguments.remove)}};
+        return section;
+    }
+
+    [[nodiscard]] Json package(const PackageSpec& spec) const {
+        Json item{{"name", spec.name}};
+        set(item, "version", spec.version);
+        if (spec.hold) item["hold"] = *spec.hold;
+        set(item, "absent", spec.absent);
+        return explained(item, spec.why);
     }
 
     [[nodiscard]] Json file(const FileSpec& spec) const {

@@ -13,8 +13,9 @@ bool lacks_value(const Node& node) {
     const Strings text_keys{"description", "reason",    "suite",   "only_on",      "provides", "companion",
                             "source",      "archive",   "link",    "script",       "run",      "owner",
                             "group",       "if_exists", "timeout", "cilium_settle"};
-    const Strings choice_keys{"schema",        "extends",  "mode", "untracked_replies", "directory", "absent",
-                              "repo_gpgcheck", "fallback", "fails"};
+    const Strings choice_keys{"schema",        "extends",   "mode",  "untracked_replies", "directory", "absent",
+                              "repo_gpgcheck", "fallback",  "fails", "upgrade",           "version",   "hold",
+                              "keep",          "generalize"};
     // A template with an unset variable leaves "", which is a text but no choice.
     if (contains(choice_keys, node.key))
         return node.is_empty() || (node.kind == Node::Kind::scalar && trim(node.text).empty());

@@ -9,6 +9,9 @@ struct ProfileChoice {
     std::string profile{};  // a shipped name or a file
     Strings with{};
     std::optional<FirewallMode> firewall{};
+    std::optional<Upgrade> upgrade{};
+    bool upgrade_kernel = false;
+    Settings labels{};
 };
 
 /// A shipped profile that suits an image, and what shows it.

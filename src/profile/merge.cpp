@@ -17,6 +17,8 @@ std::string identity(const Sysctl& entry) {
     return entry.key.same_setting(forwarding) ? forwarding.str() : entry.key.str();
 }
 std::string identity(const RepositorySpec& entry) { return trim(entry.url + " " + entry.suite); }
+std::string identity(const PackageSpec& entry) { return entry.name; }
+std::string identity(const ModuleOption& entry) { return entry.key(); }
 std::string identity(const Hazard& entry) { return entry.name; }
 std::string identity(const Cni& entry) { return entry.name + " " + join(entry.chains_with); }
 std::string identity(const Flow& entry) {
@@ -43,6 +45,22 @@ void add_files(std::vector<FileSpec>& to, const std::vector<FileSpec>& from) {
     for (const auto& file : from) replaced.insert(file.identity());
     std::erase_if(to, [&](const FileSpec& file) { return replaced.contains(file.identity()); });
     append(to, from);
+}
+
+/// A later entry wins, but a bare name does not undo a version or a hold.
+void add_packages(std::vector<PackageSpec>& to, const std::vector<PackageSpec>& from) {
+    for (const auto& spec : from) {
+        std::erase_if(to, [&](const PackageSpec& old) { return old.absent && old.name == spec.name; });
+        add(to, {spec}, spec.is_plain() ? Winner::first : Winner::last);
+    }
+}
+
+/// What a later file removes is no longer added.
+void add_arguments(ArgumentRules& to, const ArgumentRules& from) {
+    std::erase_if(to.add, [&](const auto& argument) { return from.removes(argument.what); });
+    std::erase_if(to.remove, [&](const auto& glob) { return from.adds(glob.what); });
+    add(to.add, from.add, Winner::first);
+    add(to.remove, from.remove, Winner::first);
 }
 
 Problem cannot_drop(const std::string& name, const Strings& inherited, const Why& why) {
@@ -120,12 +138,33 @@ void find_unit_conflicts(const Profile& profile, std::vector<Problem>& problems)
         problems.push_back({unit.what.str() + " is both masked and enabled",
                             "to keep it, add drop: {units: {mask: [" + unit.what.str() + "]}}", unit.why.where});
     }
+    for (const auto& [unit, why] : profile.disable) {
+        const auto is_same = [&name = unit](const auto& other) { return other.what == name; };
+        if (std::none_of(profile.enable.begin(), profile.enable.end(), is_same)) continue;
+        problems.push_back({.message = unit.str() + " is both enabled and disabled",
+                            .hint = "remove one of the two, or name the inherited one under drop: {units: ...}",
+                            .where = why.where});
+    }
     for (const auto& unit : profile.gate) {
         if (!unit.what.str().ends_with(".service")) {
             problems.push_back({"only a service can be gated, not " + unit.what.str(), "", unit.why.where});
         } else if (ssh_depends_on(unit.what)) {
             problems.push_back({"gating " + unit.what.str() + " could lock you out of a node that fails",
                                 "gate kubelet.service instead", unit.why.where});
+        }
+    }
+}
+
+void find_module_conflicts(const Profile& profile, std::vector<Problem>& problems) {
+    auto needed = profile.modules();
+    append(needed, profile.initramfs);
+    for (const auto& blocked : profile.block) {
+        for (const auto& module : needed) {
+            if (module.what != blocked.what) continue;
+            problems.push_back({.message = fmt::format("module {} is both blocked and needed ({})", module.what.str(),
+                                                       module.why.reason),
+                                .hint = "unblock it, or name it under drop: {modules: ...}",
+                                .where = blocked.why.where});
         }
     }
 }
@@ -199,13 +238,20 @@ void merge(Profile& profile, const Profile& top) {
     add(profile.cnis, top.cnis, Winner::first);
     add(profile.load, top.load, Winner::first);
     add(profile.require, top.require, Winner::first);
-    add(profile.initramfs, top.initramfs, Winner::first);
+    add(profile.initramfs, top.initramfs, Winner::last);
+    add(profile.block, top.block, Winner::first);
+    add(profile.module_options, top.module_options, Winner::last);
+    if (top.kernel.choice) profile.kernel.choice = top.kernel.choice;
+    if (top.kernel.keep) profile.kernel.keep = top.kernel.keep;
+    add_arguments(profile.kernel.arguments, top.kernel.arguments);
     if (top.module_package) profile.module_package = top.module_package;
     add(profile.sysctls, top.sysctls, Winner::last);
-    add(profile.packages, top.packages, Winner::first);
+    if (top.upgrade) profile.upgrade = top.upgrade;
+    add_packages(profile.packages, top.packages);
     add(profile.repositories, top.repositories, Winner::last);
     add(profile.mask, top.mask, Winner::first);
     add(profile.enable, top.enable, Winner::first);
+    add(profile.disable, top.disable, Winner::first);
     add_files(profile.files, top.files);
     if (top.firewall.chosen_mode) profile.firewall.chosen_mode = top.firewall.chosen_mode;
     for (const auto& [name, network] : top.firewall.networks) profile.firewall.networks[name] = network;
@@ -216,6 +262,8 @@ void merge(Profile& profile, const Profile& top) {
     if (top.cilium_settle) profile.cilium_settle = top.cilium_settle;
     append(profile.hooks, top.hooks);
     add(profile.hazards, top.hazards, Winner::last);
+    for (const auto& [key, value] : top.labels) profile.labels[key] = value;
+    if (top.generalize) profile.generalize = top.generalize;
 }
 
 std::vector<Problem> take_away(Profile& profile, const Profile& drop) {
@@ -224,17 +272,26 @@ std::vector<Problem> take_away(Profile& profile, const Profile& drop) {
     remove_each(profile.load, drop.load, by_identity, problems);
     remove_each(profile.require, drop.require, by_identity, problems);
     remove_each(profile.initramfs, drop.initramfs, by_identity, problems);
+    remove_each(profile.block, drop.block, by_identity, problems);
+    remove_each(profile.module_options, drop.module_options, by_identity, problems);
+    remove_each(profile.kernel.arguments.add, drop.kernel.arguments.add, by_identity, problems);
+    remove_each(profile.kernel.arguments.remove, drop.kernel.arguments.remove, by_identity, problems);
     remove_each(profile.sysctls, drop.sysctls, by_identity, problems);
     remove_each(profile.packages, drop.packages, by_identity, problems);
     remove_each(profile.repositories, drop.repositories, by_identity, problems);
     remove_each(profile.mask, drop.mask, by_identity, problems);
     remove_each(profile.enable, drop.enable, by_identity, problems);
+    remove_each(profile.disable, drop.disable, by_identity, problems);
     remove_each(profile.gate, drop.gate, by_identity, problems);
     remove_each(profile.firewall.interfaces, drop.firewall.interfaces, by_identity, problems);
     remove_each(profile.firewall.marks, drop.firewall.marks, by_identity, problems);
     remove_each(
         profile.files, drop.files, [](const FileSpec& file) { return file.path.str(); }, problems);
     remove_hooks(profile.hooks, drop.hooks, problems);
+    const auto labels = texts(profile.labels, [](const auto& label) { return label.first; });
+    for (const auto& [key, value] : drop.labels) {
+        if (profile.labels.erase(key) == 0) problems.push_back(cannot_drop(key, labels, {}));
+    }
     for (const auto& hazard : drop.hazards) {
         // A shipped component may drop what the user has dropped already.
         std::vector<Problem> unheard;
@@ -256,7 +313,8 @@ void forget_baked(Profile& profile, const std::string& component) {
         (std::erase_if(lists, is_its), ...);
     };
     forget(profile.load, profile.require, profile.initramfs, profile.sysctls, profile.packages, profile.files);
-    forget(profile.mask, profile.enable, profile.gate, profile.hazards);
+    forget(profile.block, profile.module_options, profile.kernel.arguments.add, profile.kernel.arguments.remove);
+    forget(profile.mask, profile.enable, profile.disable, profile.gate, profile.hazards);
     forget(profile.firewall.allow, profile.firewall.interfaces, profile.firewall.marks);
     profile.read_anew.push_back(component);
 }
@@ -283,6 +341,7 @@ std::vector<Problem> find_conflicts(const Profile& profile) {
     std::vector<Problem> problems;
     find_cni_conflicts(profile, problems);
     find_unit_conflicts(profile, problems);
+    find_module_conflicts(profile, problems);
     find_misspelt_networks(profile.firewall, problems);
     find_unknown_networks(profile.firewall, problems);
     return problems;

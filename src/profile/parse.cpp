@@ -106,15 +106,36 @@ std::vector<Wanted<std::string>> parse_components(Fields& fields, const Node& no
     return components;
 }
 
+constexpr std::string_view label_letters = "_-./";
+
+Settings parse_labels(Fields& fields, const Node& node) {
+    Settings labels;
+    for (const auto& entry : fields.entries(node)) {
+        const auto& value = labels[entry.key] = fields.line(entry);
+        if (entry.is_empty()) {
+            fields.complain_of_blank(entry);
+        } else if (entry.items.empty() && !is_label(entry.key, value)) {
+            fields.complain(entry, "'" + entry.key + "' is not a valid label",
+                            "a key has letters, digits and _-./, a value is one line, and each has 1 to 250 bytes");
+        }
+    }
+    return labels;
+}
+
 /// The lists that a profile and its `drop:` spell alike.
 void parse_lists(Fields& fields, const Node& node, Profile& profile, bool dropping) {
-    fields.section(node["modules"], dropping ? Strings{"load", "require", "initramfs"}
-                                             : Strings{"load", "require", "initramfs", "package"});
+    Strings module_keys{"load", "require", "initramfs", "block", "options"};
+    if (!dropping) module_keys.emplace_back("package");
+    fields.section(node["modules"], module_keys);
     profile.load = parse_module_names(fields, node["modules"]["load"]);
     profile.require = parse_module_names(fields, node["modules"]["require"]);
     profile.initramfs = parse_module_names(fields, node["modules"]["initramfs"]);
-    profile.packages = fields.names(node["packages"], "_-.+:~", "package name");
-    fields.section(node["units"], {"mask", "enable"});
+    profile.block = parse_module_names(fields, node["modules"]["block"]);
+    profile.module_options = parse_module_options(fields, node["modules"]["options"], dropping);
+    profile.kernel = parse_kernel(fields, node["kernel"], dropping);
+    profile.packages = parse_packages(fields, node["packages"]);
+    fields.section(node["units"], {"mask", "enable", "disable"});
+    profile.disable = parse_unit_names(fields, node["units"]["disable"]);
     profile.mask = parse_unit_names(fields, node["units"]["mask"]);
     profile.enable = parse_unit_names(fields, node["units"]["enable"]);
     fields.section(node["verifier"], dropping ? Strings{"gate"} : Strings{"gate", "cilium_settle"});
@@ -125,7 +146,7 @@ void parse_lists(Fields& fields, const Node& node, Profile& profile, bool droppi
 Profile parse_drop(Fields& fields, const Node& node) {
     Profile drop;
     fields.section(node, {"components", "modules", "sysctls", "packages", "repositories", "units", "files", "firewall",
-                          "verifier", "hooks", "hazards"});
+                          "verifier", "hooks", "hazards", "kernel", "labels"});
     parse_lists(fields, node, drop, true);
     const auto& sysctls = node["sysctls"];
     for (const auto& item : sysctls.kind == Node::Kind::map ? fields.entries(sysctls) : Fields::list(sysctls)) {
@@ -145,19 +166,27 @@ Profile parse_drop(Fields& fields, const Node& node) {
     }
     for (const auto& [name, why] : fields.names(node["hazards"], "-_", "hazard name"))
         drop.hazards.push_back({.name = name, .why = why});
+    for (const auto& key : fields.word_list(node["labels"], label_letters, "label")) drop.labels[key] = "";
     drop.repositories = parse_repositories(fields, node["repositories"]);
     return drop;
 }
 
 }  // namespace
 
+bool is_label(const std::string& key, const std::string& value) {
+    constexpr std::size_t longest = 250;
+    const bool is_line = !value.empty() && !has(value, "\n") && printable(value) == value;
+    return is_word(key, label_letters) && is_line && key.size() <= longest && value.size() <= longest;
+}
+
 Layer parse_layer(const Node& document, const Provenance& from, std::vector<Problem>& problems) {
     Fields fields(from, problems);
     Layer layer;
     layer.directory = from.directory;
-    fields.section(document, {"schema", "description", "extends", "applies_to", "detect", "components", "cni",
-                              "modules", "sysctls", "packages", "repositories", "units", "files", "firewall",
-                              "verifier", "hooks", "hazards", "drop"});
+    fields.section(document, {"schema", "description", "extends",    "applies_to", "detect",       "components",
+                              "cni",    "modules",     "sysctls",    "packages",   "repositories", "units",
+                              "files",  "firewall",    "verifier",   "hooks",      "hazards",      "upgrade",
+                              "kernel", "labels",      "generalize", "drop"});
     if (const auto schema = fields.line(document["schema"]);
         !schema.empty() && schema != std::to_string(schema_version)) {
         fields.complain(document["schema"], "this imagebake reads schema 1, not '" + schema + "'",
@@ -187,6 +216,9 @@ Layer parse_layer(const Node& document, const Provenance& from, std::vector<Prob
     own.cilium_settle = fields.duration(document["verifier"]["cilium_settle"]);
     own.hooks = parse_hooks(fields, document["hooks"]);
     own.hazards = parse_hazards(fields, document["hazards"]);
+    own.upgrade = parse_upgrade(fields, document["upgrade"]);
+    own.labels = parse_labels(fields, document["labels"]);
+    if (!document["generalize"].is_empty()) own.generalize = fields.flag(document["generalize"]);
     layer.drop = parse_drop(fields, document["drop"]);
     return layer;
 }

@@ -12,5 +12,12 @@ namespace imagebake {
 [[nodiscard]] std::vector<Sysctl> parse_sysctls(Fields& fields, const Node& node);
 [[nodiscard]] std::vector<FileSpec> parse_files(Fields& fields, const Node& node);
 [[nodiscard]] std::vector<Hazard> parse_hazards(Fields& fields, const Node& node);
+[[nodiscard]] std::vector<PackageSpec> parse_packages(Fields& fields, const Node& node);
+[[nodiscard]] std::optional<Upgrade> parse_upgrade(Fields& fields, const Node& node);
+[[nodiscard]] KernelSpec parse_kernel(Fields& fields, const Node& node, bool dropping);
+[[nodiscard]] std::vector<ModuleOption> parse_module_options(Fields& fields, const Node& node, bool dropping);
+
+/// Whether this will do as a label, from a profile or from --label.
+[[nodiscard]] bool is_label(const std::string& key, const std::string& value);
 
 }  // namespace imagebake

@@ -7,6 +7,31 @@ ModulePackage ModulePackage::for_kernel(const KernelRelease& release) const {
         .name = release.fill_in(name), .provides = release.fill_in(provides), .companion = release.fill_in(companion)};
 }
 
+std::string name_of(Upgrade upgrade) {
+    switch (upgrade) {
+        case Upgrade::security: return "security";
+        case Upgrade::all: return "all";
+        case Upgrade::none: break;
+    }
+    return "none";
+}
+
+std::optional<Upgrade> upgrade_named(std::string_view name) {
+    for (const auto upgrade : {Upgrade::none, Upgrade::security, Upgrade::all}) {
+        if (name_of(upgrade) == name) return upgrade;
+    }
+    return std::nullopt;
+}
+
+std::string KernelChoice::str() const {
+    switch (kind) {
+        case Kind::latest: return "latest";
+        case Kind::release: return release.str();
+        case Kind::keep: break;
+    }
+    return "keep";
+}
+
 std::string FileSpec::identity() const {
     // Several archives or trees may be unpacked into one directory.
     fs::path tree;

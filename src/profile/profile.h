@@ -6,7 +6,9 @@
 #include "core/settings.h"
 #include "core/traffic.h"
 #include "core/unit_name.h"
+#include "node/arguments.h"
 #include "node/hazard.h"
+#include "node/module_options.h"
 #include "node/modules.h"
 #include "node/sysctls.h"
 
@@ -21,6 +23,40 @@ struct ModulePackage {
     [[nodiscard]] ModulePackage for_kernel(const KernelRelease& release) const;
     bool operator==(const ModulePackage&) const = default;
 };
+
+struct PackageSpec {
+    std::string name;
+    std::string version{};       // a glob; any version will do if it is empty
+    std::optional<bool> hold{};  // nothing: as the image has it
+    bool absent = false;
+    Why why{};
+
+    [[nodiscard]] std::string str() const { return version.empty() ? name : name + "=" + version; }
+    [[nodiscard]] bool is_plain() const { return version.empty() && !hold && !absent; }
+};
+
+enum class Upgrade { none, security, all };
+[[nodiscard]] std::string name_of(Upgrade upgrade);
+[[nodiscard]] std::optional<Upgrade> upgrade_named(std::string_view name);
+
+/// Which kernel is to be the default.
+struct KernelChoice {
+    enum class Kind { keep, latest, release };
+    Kind kind = Kind::keep;
+    KernelRelease release{""};
+
+    [[nodiscard]] std::string str() const;
+};
+
+struct KernelSpec {
+    std::optional<KernelChoice> choice{};
+    std::optional<std::size_t> keep{};  // how many stay
+    ArgumentRules arguments{};
+
+    [[nodiscard]] KernelChoice::Kind kind() const { return choice ? choice->kind : KernelChoice::Kind::keep; }
+};
+/// The `keep` of a profile that says "all".
+inline constexpr std::size_t all_kernels = 64;
 
 struct Sysctl {
     SysctlKey key;
@@ -101,21 +137,32 @@ struct Profile {
     std::vector<Wanted<ModuleName>> load;
     std::vector<Wanted<ModuleName>> require;
     std::vector<Wanted<ModuleName>> initramfs;  // needed before the root is mounted
+    std::vector<Wanted<ModuleName>> block;
+    std::vector<ModuleOption> module_options;
     std::optional<ModulePackage> module_package;
+    KernelSpec kernel;
     std::vector<Sysctl> sysctls;
-    std::vector<Wanted<std::string>> packages;
+    std::optional<Upgrade> upgrade;
+    std::vector<PackageSpec> packages;
     std::vector<RepositorySpec> repositories;
     std::vector<Wanted<UnitName>> mask;
     std::vector<Wanted<UnitName>> enable;
+    std::vector<Wanted<UnitName>> disable;
     std::vector<FileSpec> files;
     Firewall firewall;
     std::vector<Wanted<UnitName>> gate;
     std::optional<std::chrono::seconds> cilium_settle;
     std::vector<HookSpec> hooks;
     std::vector<Hazard> hazards;
+    Settings labels;
+    std::optional<bool> generalize;
 
     /// Those to load, then those that need only exist.
     [[nodiscard]] std::vector<Wanted<ModuleName>> modules() const;
+    /// Whether only the sources can say that nothing is to be done.
+    [[nodiscard]] bool seeks_newest() const {
+        return upgrade.value_or(Upgrade::none) != Upgrade::none || kernel.kind() == KernelChoice::Kind::latest;
+    }
     [[nodiscard]] bool suits(const Settings& os_release) const;
     [[nodiscard]] bool loads(const ModuleName& wanted) const;
     [[nodiscard]] bool masks(std::string_view unit) const;

@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "profile/document.h"
+#include "report/description.h"
 #include "report/diff.h"
+#include "report/packages.h"
 #include "report/text.h"
 
 namespace imagebake {
@@ -16,19 +18,8 @@ Json problems_json(const std::vector<Problem>& problems) {
     return list;
 }
 
-Json packages_json(const Transaction& packages) {
-    auto list = Json::array();
-    for (const auto& install : packages) {
-        list.push_back({{"name", install.package.name},
-                        {"version", install.package.version},
-                        {"architecture", install.package.arch},
-                        {"replaces", install.replaces ? Json(install.replaces->str()) : Json()},
-                        {"source", install.source},
-                        {"download_size", install.download_size},
-                        {"installed_size", install.installed_size},
-                        {"reason", install.reason}});
-    }
-    return list;
+Json rebuilt_json(const BootChange& boot) {
+    return {{"initramfs", texts(boot.initramfs, std::mem_fn(&KernelRelease::str))}, {"boot_menu", boot.menu}};
 }
 
 Json change_json(const BakedChange& change) {
@@ -66,12 +57,14 @@ Json plan_document(const Result& result) {
                   {"system", system_json(result.survey)},
                   {"profile_name", result.goal.profile.name},
                   {"growth", plan.growth.value_or(0)},
-                  {"packages", packages_json(plan.packages)},
+                  {"labels", result.goal.profile.labels},
+                  {"rebuilt", rebuilt_json(plan.boot)},
                   {"changes", Json::array()},
                   {"hooks", texts(plan.hooks, std::mem_fn(&Hook::public_name))},
                   {"space", Json::array()},
                   {"warnings", problems_json(plan.warnings)}};
-    for (const auto& edit : plan.edits) {
+    document.update(transaction_fields(plan.packages));
+    for (const auto& edit : plan.all_edits()) {
         document["changes"].push_back(change_json({.change = edit.change(), .reason = edit.reason}));
         document["changes"].back()["diff"] = unified_diff(edit, *result.scratch);
     }
@@ -106,13 +99,17 @@ Json bake_document(const Result& result) {
                 {"profile_name", result.goal.profile.name},
                 {"profile", profile_document(result.goal.profile, Audience::everyone)},
                 {"growth", plan.growth.value_or(0)},
-                {"packages", packages_json(plan.packages)},
+                {"labels", result.goal.profile.labels},
+                {"rebuilt", rebuilt_json(plan.boot)},
                 {"hooks", texts(plan.hooks, std::mem_fn(&Hook::public_name))},
                 {"changes", Json::array()},
                 {"checks", findings_json(result.checks)},
                 {"boot_test", boot_test},
                 {"warnings", problems_json(plan.warnings)},
                 {"timings", Json::array()}};
+    report.update(transaction_fields(plan.packages));
+    report["package_changes"] = package_changes_json(result.package_changes);
+    report["image"] = Description::of(result).document();
     for (const auto& change : result.changes) report["changes"].push_back(change_json(change));
     for (const auto& timing : result.timings)
         report["timings"].push_back({{"step", timing.step}, {"seconds", std::round(timing.seconds * 1000) / 1000}});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "report/diff.h"
+#include "report/packages.h"
 #include "report/table.h"
 
 namespace imagebake {
@@ -21,20 +22,8 @@ std::string nothing_to_change(const Result& result) {
     return "Nothing to change: the image already meets profile " + result.goal.profile.name + ".";
 }
 
-std::string packages_text(const Transaction& packages) {
-    std::vector<Strings> rows;
-    for (const auto& install : packages) {
-        rows.push_back({(install.replaces ? "~ " : "+ ") + install.package.str(), human_size(install.installed_size),
-                        install.reason + (install.replaces ? "; replaces " + install.replaces->str() : "")});
-    }
-    return table(rows, "  ");
-}
-
 std::string install_text(const Plan& plan) {
-    std::uint64_t download = 0;
-    for (const auto& install : plan.packages) download += install.download_size;
-    auto text = fmt::format("Install {} ({} to fetch):\n{}", count_of(plan.packages.size(), "package"),
-                            human_size(download), packages_text(plan.packages));
+    auto text = transaction_text(plan.packages);
     for (const auto& problem : plan.unknown) text += "  ? " + problem.message + " yet, so these must bring it\n";
     return text + "  What they change is known only afterwards; the files below are then planned again.\n";
 }
@@ -93,14 +82,19 @@ std::string changed_by(const BakedChange& change) {
 
 std::string plan_text(const Result& result) {
     const auto& plan = result.plan;
-    if (plan.empty()) return nothing_to_change(result) + "\n";
+    const auto kept_back = kept_back_text(plan.packages);
+    if (plan.empty()) return nothing_to_change(result) + "\n" + kept_back;
     std::string text;
     if (plan.growth) text += "Grow the disk and its root filesystem by " + human_size(*plan.growth) + ".\n\n";
     if (!plan.packages.empty()) text += install_text(plan) + "\n";
+    if (!kept_back.empty()) text += kept_back + "\n";
+    for (const auto& release : plan.boot.initramfs) text += "! build the initramfs of " + release.str() + " anew\n";
+    if (plan.boot.menu) text += "! write the boot menu anew\n";
     for (const auto& edit : plan.edits) text += edit_text(edit, *result.scratch);
     for (const auto& [path, label] : plan.labels)
         text += fmt::format("~ {}\n    gets the label {}\n", path.str(), label);
     for (const auto& hook : plan.hooks) text += fmt::format("! run hook {}\n    {}\n", hook.name, hook.reason);
+    for (const auto& edit : plan.cleaning) text += edit_text(edit, *result.scratch);
     if (!text.ends_with("\n\n")) text += "\n";
     for (const auto& need : plan.space) {
         text += fmt::format("Space on {}: {} needed, {} free\n", need.filesystem.mount_point.str(),
@@ -119,9 +113,10 @@ std::string bake_text(const Result& result) {
 
     auto rows = change_rows(result.changes);
     if (result.plan.growth) rows.insert(rows.begin(), {"~ the disk", "grown by " + human_size(*result.plan.growth)});
-    return fmt::format("Baked {} with profile {}, firewall {}:\n{}{}{}", output, profile.name,
-                       name_of(profile.firewall.mode()), packages_text(result.plan.packages), table(rows, "  "),
-                       booted);
+    return fmt::format("Baked {} with profile {}, firewall {}:\n{}{}{}{}{}", output, profile.name,
+                       name_of(profile.firewall.mode()), packages_text(result.plan.packages),
+                       hooks_packages_text(result.package_changes), table(rows, "  "),
+                       kept_back_text(result.plan.packages), booted);
 }
 
 std::string check_text(const Result& result) {

@@ -77,12 +77,10 @@ Initramfs InitramfsReader::read(const Kernel& kernel) {
     return initramfs;
 }
 
-std::uint64_t largest_initramfs(const GuestReader& guest, const std::vector<Kernel>& kernels) {
-    std::uint64_t size = 0;
-    for (const auto& kernel : kernels) {
-        for (const auto& file : kernel.initramfs) size = std::max(size, guest.stat(file).value_or(FileInfo{}).size);
-    }
-    return size;
+std::optional<InitramfsBuilder> initramfs_builder(const GuestReader& guest) {
+    if (guest.stat("/usr/sbin/mkinitramfs"_guest)) return InitramfsBuilder::initramfs_tools;
+    if (guest.stat("/usr/bin/dracut"_guest)) return InitramfsBuilder::dracut;
+    return std::nullopt;
 }
 
 bool has_early_driver(const Kernel& kernel, const ModuleIndex& index, InitramfsReader& reader,

@@ -33,8 +33,8 @@ private:
     std::map<GuestPath, Listing> files_;
 };
 
-/// In bytes.
-[[nodiscard]] std::uint64_t largest_initramfs(const GuestReader& guest, const std::vector<Kernel>& kernels);
+enum class InitramfsBuilder { initramfs_tools, dracut };
+[[nodiscard]] std::optional<InitramfsBuilder> initramfs_builder(const GuestReader& guest);
 
 /// Whether the kernel can use a driver before it has its root: it is built in, or in the initramfs with all it needs.
 /// The initramfs is read only if that takes it.

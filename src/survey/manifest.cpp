@@ -17,28 +17,47 @@ Error damaged_manifest(const std::string& what) {
                      "bake the original image again, or use the imagebake that baked this one");
 }
 
-Manifest::File parse_manifest_file(const Json& item) {
+Entry parse_manifest_entry(const Json& item) {
     const auto type = item.at("type").get<std::string>();
-    const auto* origin = std::find(origin_names.begin(), origin_names.end(), item.at("origin").get<std::string>());
     const auto mode = parse_number(item.at("mode").get<std::string>(), 8);
     Entry entry{GuestPath(item.at("path").get<std::string>())};
     for (const auto known : {FileType::file, FileType::directory, FileType::link}) {
         if (name_of(known) == type) entry.type = known;
     }
-    if (origin == origin_names.end() || !mode || name_of(entry.type) != type || entry.path.is_root())
+    if (!mode || name_of(entry.type) != type || entry.path.is_root())
         throw damaged_manifest("the entry for " + entry.path.str() + " is malformed");
     entry.mode = static_cast<std::uint32_t>(*mode & 07777U);
     entry.uid = item.at("uid");
     entry.gid = item.at("gid");
     if (entry.type == FileType::file) entry.content = Content::described(item.at("size"), item.at("sha256"));
     if (entry.type == FileType::link) entry.target = item.at("target");
-    return {.entry = entry,
-            .origin = static_cast<Manifest::Origin>(origin - origin_names.begin()),
-            .is_payload = item.value("payload", false),
-            .from = item.value("from", "")};
+    return entry;
+}
+
+Manifest::File parse_manifest_file(const Json& item) {
+    const auto entry = parse_manifest_entry(item);
+    const auto* origin = std::find(origin_names.begin(), origin_names.end(), item.at("origin").get<std::string>());
+    if (origin == origin_names.end()) throw damaged_manifest("the entry for " + entry.path.str() + " is malformed");
+    return {
+        .entry = entry,
+        .origin = static_cast<Manifest::Origin>(origin - origin_names.begin()),
+        .is_payload = item.value("payload", false),
+        .from = item.value("from", ""),
+        .original = item.contains("original") ? std::optional(parse_manifest_entry(item["original"])) : std::nullopt};
 }
 
 }  // namespace
+
+Json entry_document(const Entry& entry) {
+    Json item{{"path", entry.path.str()},
+              {"type", name_of(entry.type)},
+              {"mode", fmt::format("{:04o}", entry.mode)},
+              {"uid", entry.uid},
+              {"gid", entry.gid}};
+    if (entry.type == FileType::file) item.update({{"size", entry.content.size()}, {"sha256", entry.content.sha256()}});
+    if (entry.type == FileType::link) item["target"] = entry.target;
+    return item;
+}
 
 Manifest Manifest::parse(std::string_view text) {
     const auto document = parse_json(text);
@@ -54,6 +73,12 @@ Manifest Manifest::parse(std::string_view text) {
         manifest.ruleset_fnv1a = document.at("ruleset_fnv1a");
         manifest.substituted = document.value("substituted", Strings());
         if (document.value("kernels", "all") == "default") manifest.kernels = KernelScope::default_only;
+        manifest.held = document.value("held", Strings());
+        if (document.contains("arguments"))
+            manifest.arguments = {.added = document["arguments"].at("added"),
+                                  .removed = document["arguments"].at("removed")};
+        for (const auto& item : document.value("removed_links", Json::array()))
+            manifest.removed_links.push_back(parse_manifest_entry(item));
         return manifest;
     } catch (const Json::exception& error) {
         throw damaged_manifest(error.what());
@@ -67,16 +92,14 @@ std::string Manifest::text() const {
     document["kernels"] = kernels == KernelScope::all ? "all" : "default";
     if (!substituted.empty()) document["substituted"] = substituted;
     for (const auto& hook : hooks) document["hooks"].push_back({{"name", hook.name}, {"sha256", hook.sha256}});
-    for (const auto& [entry, origin, is_payload, from] : files) {
-        Json item{{"path", entry.path.str()},
-                  {"type", name_of(entry.type)},
-                  {"mode", fmt::format("{:04o}", entry.mode)},
-                  {"uid", entry.uid},
-                  {"gid", entry.gid},
-                  {"origin", origin_names.at(static_cast<std::size_t>(origin))}};
-        if (entry.type == FileType::file)
-            item.update({{"size", entry.content.size()}, {"sha256", entry.content.sha256()}});
-        if (entry.type == FileType::link) item["target"] = entry.target;
+    if (!held.empty()) document["held"] = held;
+    if (!arguments.added.empty() || !arguments.removed.empty())
+        document["arguments"] = {{"added", arguments.added}, {"removed", arguments.removed}};
+    for (const auto& link : removed_links) document["removed_links"].push_back(entry_document(link));
+    for (const auto& [entry, origin, is_payload, from, original] : files) {
+        auto item = entry_document(entry);
+        item["origin"] = origin_names.at(static_cast<std::size_t>(origin));
+        if (original) item["original"] = entry_document(*original);
         if (is_payload) item["payload"] = true;
         if (!from.empty()) item["from"] = from;
         document["files"].push_back(std::move(item));

@@ -14,8 +14,14 @@ struct Manifest {
     struct File {
         Entry entry;
         Origin origin = Origin::created;
-        bool is_payload = false;  // it comes from the user's files, so `profile` does not describe it
-        std::string from{};       // then: the profile or component that lists it
+        bool is_payload = false;          // it comes from the user's files, so `profile` does not describe it
+        std::string from{};               // then: the profile or component that lists it
+        std::optional<Entry> original{};  // what it replaced, if that was kept
+    };
+    /// How the default kernel's arguments differ from the vendor's.
+    struct Arguments {
+        Strings added{};
+        Strings removed{};
     };
     struct Hook {
         std::string name;
@@ -30,10 +36,16 @@ struct Manifest {
     std::string ruleset_fnv1a{};  // for the verifier, which has no SHA-256
     Strings substituted{};        // wanted names of which no source had a package, and that another package provides
     KernelScope kernels = KernelScope::all;
+    Strings held{};  // by a bake, and not by the image's owner
+    Arguments arguments{};
+    std::vector<Entry> removed_links{};  // by which a masked or disabled unit was enabled
 
     static Manifest parse(std::string_view text);
     /// The same for the same bake: it holds no time and no path of the host.
     [[nodiscard]] std::string text() const;
 };
+
+/// As the manifest spells it.
+[[nodiscard]] Json entry_document(const Entry& entry);
 
 }  // namespace imagebake

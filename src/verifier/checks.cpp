@@ -12,10 +12,12 @@
 #include "node/missing_modules.h"
 #include "node/nft.h"
 #include "node/old_nft.h"
+#include "node/units.h"
 #include "verifier/firewall.h"
 #include "verifier/foreign_rules.h"
 #include "verifier/kernel.h"
 #include "verifier/live.h"
+#include "verifier/module_settings.h"
 
 namespace imagebake::verifier {
 namespace {
@@ -285,6 +287,28 @@ Finding check_hazards(Node& node) {
     return weigh(find_hazards(node.scene(), hazards, Name), no_hazard_text(hazards, Name));
 }
 
+/// This boot's arguments must be right. Those of the next one only warn.
+Finding check_kernel_arguments(Node& node) {
+    const auto& hazards = node.expected.hazards;
+    const auto& rules = node.expected.arguments;
+    auto faults = find_hazards(node.scene(), hazards, check_name::kernel_arguments);
+    const std::string remedy = "set it with grubby, or in /etc/default/grub.d and with update-grub; then reboot";
+    append(faults, rules.judge(node.running, remedy, Outcome::fail));
+    const auto kernels = rules.empty() ? std::vector<Kernel>() : find_kernels(node.root);
+    if (const auto* next = default_kernel(kernels); next != nullptr && !next->entry.empty())
+        append(faults, rules.judge(*next, remedy, Outcome::warn));
+    const auto fine = no_hazard_text(hazards, check_name::kernel_arguments);
+    return weigh(faults, rules.empty() ? fine : "as the profile wants them; " + fine);
+}
+
+Finding check_modules_settled(Node& node) { return check_module_settings(node.root, node.running, node.expected); }
+Finding check_initramfs(Node& node) { return check_next_initramfs(node.root, node.expected); }
+
+Finding check_units_disabled(Node& node) {
+    const auto how = [](const UnitName& unit) { return "run 'systemctl disable --now " + unit.str() + "'"; };
+    return check_disabled(node.root, node.expected.disabled, how);
+}
+
 Finding check_next_kernel(Node& node) { return wanted_modules(node).check_next_kernel(find_kernels(node.root)); }
 
 struct Check {
@@ -296,7 +320,7 @@ struct Check {
 template <const std::string_view& Name>
 constexpr Check hazard_check{.name = Name, .only_warns = false, .run = check_hazards<Name>};
 
-constexpr std::array<Check, 21> node_checks{{
+constexpr std::array<Check, 24> node_checks{{
     {.name = check_name::modules_present, .only_warns = false, .run = check_modules_present},
     {.name = check_name::modules_loaded, .only_warns = false, .run = check_modules_loaded},
     {.name = check_name::conntrack_sysctl, .only_warns = false, .run = check_conntrack_sysctl},
@@ -310,7 +334,7 @@ constexpr std::array<Check, 21> node_checks{{
     {.name = check_name::next_kernel, .only_warns = true, .run = check_next_kernel},
     {.name = check_name::boot_entries, .only_warns = true, .run = check_boot_entries},
     {.name = check_name::iptables_rules, .only_warns = false, .run = check_iptables},
-    hazard_check<check_name::kernel_arguments>,
+    {.name = check_name::kernel_arguments, .only_warns = false, .run = check_kernel_arguments},
     hazard_check<check_name::kernel_settings>,
     {.name = check_name::mounts, .only_warns = false, .run = check_mounts},
     hazard_check<check_name::swap>,
@@ -318,6 +342,9 @@ constexpr std::array<Check, 21> node_checks{{
     hazard_check<check_name::programs>,
     hazard_check<check_name::package_database>,
     hazard_check<check_name::identity>,
+    {.name = check_name::module_settings, .only_warns = false, .run = check_modules_settled},
+    {.name = check_name::units_disabled, .only_warns = false, .run = check_units_disabled},
+    {.name = check_name::initramfs, .only_warns = true, .run = check_initramfs},
 }};
 
 /// What `attempt` finds, or why it could not look.
@@ -367,6 +394,7 @@ Verdict verify_node(const GuestReader& root) {
     auto manifest = guarded([&] {
         const auto expected = Expectations::read(root);
         verdict.profile = expected.profile;
+        verdict.labels = expected.labels;
         Node node(root, expected, KernelRelease(verdict.kernel));
         run_node_checks(node, verdict);
         return Finding{};

@@ -13,6 +13,7 @@ struct Verdict {
     Findings findings{};
     Strings overrides{};
     std::time_t time = 0;
+    Settings labels{};
 
     [[nodiscard]] bool passes() const { return failed_checks(findings).empty(); }
     /// 0 passes, 1 a check failed, 2 a check could not run.

@@ -1,7 +1,10 @@
 #pragma once
 
+#include "core/unit_name.h"
 #include "core/why.h"
+#include "node/arguments.h"
 #include "node/hazard.h"
+#include "node/module_options.h"
 #include "node/modules.h"
 #include "node/sysctls.h"
 
@@ -20,6 +23,12 @@ struct Expectations {
     std::string module_package;               // with {variant}, {version} and {release} still in it
     std::vector<Wanted<ExpectedSysctl>> sysctls;
     std::vector<Wanted<std::string>> masked;
+    std::vector<Wanted<UnitName>> disabled;
+    std::vector<Wanted<ModuleName>> blocked;
+    std::vector<ModuleOption> options;
+    std::vector<Wanted<ModuleName>> own_drivers;  // those that the user wants in the initramfs
+    ArgumentRules arguments;
+    Settings labels;
     std::string firewall_mode;
     std::string ruleset_fnv1a;
     std::optional<int> cilium_settle;

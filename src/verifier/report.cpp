@@ -23,6 +23,7 @@ Json status_document(const Verdict& verdict) {
             {"result", verdict.passes() ? "pass" : "fail"},
             {"written_at", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(verdict.time))},
             {"profile", verdict.profile},
+            {"labels", verdict.labels},
             {"kernel", verdict.kernel},
             {"failed", failed_checks(verdict.findings)},
             {"overrides", verdict.overrides},
@@ -46,6 +47,14 @@ std::string prometheus_text(const Verdict& verdict) {
                                 name_of(outcome), finding.outcome == outcome ? 1 : 0);
         }
     }
+    if (!verdict.labels.empty())
+        text +=
+            "# HELP imagebake_image_label 1 for each label of the node's image.\n# TYPE imagebake_image_label gauge\n";
+    const auto escaped = [](const std::string& raw) {
+        return replace_all(replace_all(raw, "\\", "\\\\"), "\"", "\\\"");
+    };
+    for (const auto& [name, value] : verdict.labels)
+        text += fmt::format("imagebake_image_label{{name=\"{}\",value=\"{}\"}} 1\n", escaped(name), escaped(value));
     return text;
 }
 

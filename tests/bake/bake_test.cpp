@@ -73,7 +73,7 @@ TEST_CASE("a baked image remembers which kernels count") {
     oven.bake();
     oven.request.kernels.reset();
     CHECK(failed_checks(oven.check()).empty());
-    CHECK(oven.draft(std::nullopt).needed.empty());
+    CHECK(oven.draft(std::nullopt).needed.install.empty());
     oven.request.kernels = KernelScope::all;
     CHECK(failed_checks(oven.check()) == Strings{"modules-present"});
 }
@@ -99,12 +99,14 @@ TEST_CASE("if_exists sees what a hook makes, and a hook may still not change a f
 }
 
 TEST_CASE("rpm never upgrades away the modules of another kernel") {
-    Transaction packages(2);
-    packages[1].coexists = true;
-    CHECK_HAS(package_manager(PackageFormat::rpm).install_script(packages) + "\n", "--install 0.rpm 1.rpm\n");
-    packages[0].replaces = Package{};
-    CHECK_HAS(package_manager(PackageFormat::rpm).install_script(packages) + "\n",
-              "--upgrade 0.rpm\nrpm --verbose --nosignature --install 1.rpm\n");
+    Transaction packages{.installs = std::vector<Install>(2)};
+    const auto script = [&] {
+        return package_manager(PackageFormat::rpm).install_script(MemoryGuest(), packages) + "\n";
+    };
+    packages.installs[1].coexists = true;
+    CHECK_HAS(script(), "--install 0.rpm 1.rpm\n");
+    packages.installs[0].replaces = Package{};
+    CHECK_HAS(script(), "--upgrade 0.rpm\nrpm --verbose --nosignature --oldpackage --install 1.rpm\n");
 }
 
 }  // namespace imagebake

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from harness.host import CHECKOUT, run, standin
 
-COMMANDS = ["apply", "plan", "check", "boot-test", "profiles", "ports", "doctor"]
+COMMANDS = ["apply", "plan", "check", "boot-test", "inspect", "diff", "profiles", "ports", "doctor"]
 SCHEMA = json.loads((CHECKOUT / "packaging/profile.schema.json").read_text())
 
 
@@ -67,7 +67,9 @@ def test_the_schema_has_the_loaders_keys_everywhere(imagebake):
         if "hooks" in document.get("drop", {}):
             continue  # there a hook is only matched, by its script or command
         message = imagebake("profiles", imagebake.write("node.yaml", json.dumps(document)), status=2).stderr
-        assert set(re.search("the keys here are (.*)", message)[1].split(", ")) == keys, document
+        if "a sign needs" in message:
+            keys -= {"value", "below", "line", "option"}  # each goes with one kind of sign
+        assert set(re.search("(?:the keys here are|a sign needs exactly one of) (.*)", message)[1].split(", ")) == keys, document
         checked += 1
     assert checked > 25
     for path in CHECKOUT.glob("profiles/**/*.yaml"):

@@ -37,7 +37,7 @@ def test_without_a_source_the_error_names_module_kernel_and_command(imagebake):
 @pytest.mark.parametrize(
     "profile, status, words",
     [
-        ("packages: [kernel-6.12.999+deb13]", 1, "Upgrade the image first"),
+        ("packages: [kernel-6.12.999+deb13]", 1, "kernel: {version: latest}"),
         ("modules: {require: [sctp]}", 1, "/etc/modprobe.d/sctp-blacklist.conf:1"),
         ("extends: ubuntu24", 2, "is for another distribution"),
     ],

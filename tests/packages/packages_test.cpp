@@ -33,11 +33,11 @@ TEST_CASE("the solver takes no weak dependency, no needless upgrade and no kerne
                                    stanza("banned", "1") + stanza("extra-6.9", "1", "Depends: linux-image-6.9\n")),
         {0, {"ban*"}});
     const auto solve = [&](const std::string& name) {
-        const auto solution = catalogue.solve({{name}});
-        return solution.wants_kernel
-                   ? "kernel"
-                   : join(texts(solution.install, [](const Install& install) { return install.package.str(); })) +
-                         join(solution.problems);
+        const auto solution = catalogue.solve({.install = {{name}}});
+        return solution.wants_kernel ? "kernel"
+                                     : join(texts(solution.transaction.installs,
+                                                  [](const Install& install) { return install.package.str(); })) +
+                                           join(solution.problems);
     };
     CHECK(catalogue.installed().size() == 2);
     CHECK(solve("tool") == "tool-1.amd64");
@@ -113,6 +113,28 @@ TEST_CASE("an image's sources cannot multiply without end") {
     CHECK_HAS(refusal("/etc/yum.repos.d/a.repo", "[a]\nbaseurl=" + repeated("$v", 100)), "past the limit");
 }
 
+TEST_CASE("what has left the mirrors is looked for in the snapshot of the image's day") {
+    Desk desk;
+    const auto list = stanza("extra", "1", "Filename: extra.deb\n");
+    desk.write("20240423T235959Z/dists/noble-updates/main/binary-amd64/Packages", list);
+    desk.write("20240423T235959Z/dists/noble-updates/Release",
+               fmt::format("SHA256:\n {} {} main/binary-amd64/Packages\n", sha256(list), list.size()));
+    auto profile = desk.library.resolve({"ubuntu24"});
+    for (auto& repository : profile.repositories) {
+        repository.url = "file://" + (desk.scratch.path() / GuestPath(repository.url).name()).string();
+        repository.why.author = Author::user;
+    }
+    MemoryGuest guest;
+    const PackageOptions options{.allow_unsigned = true};
+    const PackageDatabase database{.format = PackageFormat::deb, .file = desk.write("status", "")};
+    const auto solve = [&] {
+        return Supplier(options, profile, guest, database, {}, desk.scratch).solve({.install = {{"extra"}}});
+    };
+    CHECK_HAS(error_of(solve), "nothing offers extra");
+    guest.file("/etc/cloud/build.info", "build_name: server\nserial: 20240423.1\n");
+    CHECK_HAS(solve().installs.at(0).source, "20240423T235959Z/extra.deb");
+}
+
 TEST_CASE("a manifest's repository lies in the image, whatever the manifest calls itself") {
     Desk desk;
     const auto list = stanza("tool", "1", "Filename: tool.deb\n");
@@ -124,8 +146,9 @@ TEST_CASE("a manifest's repository lies in the image, whatever the manifest call
     const MemoryGuest guest;
     const auto outcome = [&](const Profile& profile, const Strings& flags) {
         const PackageOptions options{{}, flags, true, true, true};
-        return error_of(
-            [&] { return Supplier(options, profile, guest, database, {}, desk.scratch).solve({{"tool"}}); });
+        return error_of([&] {
+            return Supplier(options, profile, guest, database, {}, desk.scratch).solve({.install = {{"tool"}}});
+        });
     };
     CHECK(outcome({}, {url}) == "no error");
     const Json repository{{"url", url}, {"fallback", true}};

@@ -15,9 +15,9 @@ void write_archive(const Oven& oven, const std::vector<ArchiveMember>& members) 
 
 TEST_CASE("a missing module asks for the package of exactly that kernel and variant") {
     Oven oven;
-    CHECK(oven.draft().needed.empty());
+    CHECK(oven.draft().needed.install.empty());
     oven.add_kernel("6.12.0-124.el10.aarch64+64k", "ip_set");
-    const auto requests = oven.draft().needed;
+    const auto requests = oven.draft().needed.install;
     REQUIRE(requests.size() == 1);
     CHECK(requests[0].name == "kernel-64k-modules-extra-6.12.0-124.el10.aarch64");
     CHECK(requests[0].provides == "kernel-64k-modules-extra-uname-r = 6.12.0-124.el10.aarch64+64k");
@@ -80,12 +80,20 @@ TEST_CASE("another profile takes back only what was ours") {
         "{units: {mask: [owners, ours]}, files: [{path: /opt/a/b, content: x}, {path: /opt/kept/c, content: x}, {path: "
         "/etc/motd, content: x}]}");
     oven.guest.file("/opt/kept/somebodys");
-    CHECK_HAS(oven.warnings(""), "/etc/motd is removed");
     oven.bake();
+    CHECK(oven.guest.text("/etc/motd") == "vendor");
     for (const auto* gone : {"/opt/a", "/opt/kept/c", "/etc/systemd/system/ours.service"})
         CHECK_FALSE(oven.guest.lstat(GuestPath(gone)));
     for (const auto* kept : {"/opt/kept/somebodys", "/etc/systemd/system/owners.service"})
         CHECK(oven.guest.lstat(GuestPath(kept)));
+}
+
+TEST_CASE("a replaced file whose copy is damaged does not come back, and the plan says so") {
+    Oven oven;
+    oven.guest.file("/etc/motd", "vendor");
+    oven.bake("files: [{path: /etc/motd, content: x}]");
+    oven.guest.file("/etc/imagebake/originals/etc/motd", "other");
+    CHECK_HAS(oven.warnings(""), "/etc/motd is removed");
 }
 
 TEST_CASE("files that cannot be written as asked") {
@@ -119,7 +127,7 @@ TEST_CASE("room is counted for each filesystem") {
     const auto fits = [&](const char* path) {
         return error_of([&] {
             require_space(
-                space_needed(mounted, {{{}, Entry::file(GuestPath(path), std::string(9000, 'x')), ""}}, {}, 0));
+                space_needed(mounted, {{{}, Entry::file(GuestPath(path), std::string(9000, 'x')), ""}}, {}, {}, 0));
         });
     };
     CHECK(fits("/variable") == "no error");

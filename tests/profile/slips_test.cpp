@@ -150,7 +150,7 @@ TEST_CASE("'..' starts from where a linked directory really is") {
     desk.write("common.yaml", "{extends: base, packages: wrong}");
     const auto file = desk.write("real/sub/n.yaml", "extends: ../common.yaml");
     fs::create_directory_symlink(file.parent_path(), desk.scratch.path() / "current");
-    CHECK(desk.profile("extends: current/n.yaml").packages.back().what == "right");
+    CHECK(desk.profile("extends: current/n.yaml").packages.back().name == "right");
 }
 
 }  // namespace imagebake

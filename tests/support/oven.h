@@ -97,7 +97,7 @@ struct Oven : Desk {
         Image image(guest, scratch, survey_image(guest, scratch));
         const auto chosen = goal(image.survey, text);
         auto planned = draft_plan(image, chosen, std::nullopt).plan;
-        (void)judge_as_baked(image, chosen, carry_out(image, chosen, planned, std::chrono::seconds(1)));
+        (void)judge_as_baked(image, chosen, carry_out(image, chosen, planned, std::chrono::seconds(1)).paths);
     }
     Findings check(const Text& text = std::nullopt) {
         const auto survey = survey_image(guest, scratch);

@@ -36,6 +36,14 @@ std::string AptRelease::why_not_current(std::time_t now) const {
     return release_time(until).value_or(now) < now ? "it expired on " + until : "";
 }
 
+Settings AptRelease::identity() const {
+    Settings identity;
+    for (const auto* field :
+         {"origin", "label", "suite", "codename", "version", "notautomatic", "butautomaticupgrades"})
+        identity[field] = value_of(fields_, field);
+    return identity;
+}
+
 bool AptRelease::supports(const std::string& architecture) const {
     const auto listed = words(value_of(fields_, "architectures"));
     return listed.empty() || contains(listed, architecture);

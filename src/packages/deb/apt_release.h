@@ -26,6 +26,8 @@ public:
     /// Why it may not be used at this time, or empty.
     [[nodiscard]] std::string why_not_current(std::time_t now) const;
     [[nodiscard]] bool is_last_resort() const { return is_yes("notautomatic"); }
+    /// The fields by which pins choose a repository, and by which a security suite is known.
+    [[nodiscard]] Settings identity() const;
     [[nodiscard]] bool supports(const std::string& architecture) const;
     /// With no components, the list of a flat repository.
     [[nodiscard]] std::vector<AptList> lists(const Strings& components, const std::string& arch) const;

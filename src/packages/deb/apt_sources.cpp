@@ -91,6 +91,12 @@ ImageRepositories read_apt_sources(const GuestReader& guest, const std::string& 
         for (const auto& file : guest.list("/etc/apt/trusted.gpg.d"_guest, suffix))
             append(all.keys, reader.keys_in(file));
     }
+    // Ubuntu's images say on which day they were made, and its snapshot archive has that day's packages.
+    for (const auto& line : config_lines(guest, "/etc/cloud/build.info"_guest)) {
+        const auto field = cut(line.text, ':').value_or(Halves{});
+        const auto day = field.value.substr(0, 8);
+        if (field.key == "serial" && day.size() == 8 && parse_number(day)) all.variables["image_date"] = day;
+    }
     const bool checks_expiry = checks_expiry_by_default(guest);
     auto lists = guest.list("/etc/apt/sources.list.d"_guest, ".list");
     lists.insert(lists.begin(), "/etc/apt/sources.list"_guest);

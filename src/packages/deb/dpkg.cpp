@@ -63,6 +63,14 @@ public:
         return !guest.head(status, 1).empty() && copy_out(guest, status, to, 64 * mib);
     }
 
+    [[nodiscard]] Restraints read_restraints(const GuestReader& guest) const override {
+        return {.pins = read_apt_pins(guest)};
+    }
+
+    [[nodiscard]] std::optional<PackageRequest> needed_for_holds(const GuestReader& /*guest*/) const override {
+        return std::nullopt;
+    }
+
     [[nodiscard]] ImageRepositories read_repositories(const GuestReader& guest, const Settings& /*os_release*/,
                                                       const std::string& arch) const override {
         return read_apt_sources(guest, arch);
@@ -79,9 +87,16 @@ public:
         auto components = flat ? Strings() : mirror.repository.components;
         if (!flat && components.empty()) components = {"main"};
 
-        Indexes indexes{.last_resort = release.is_last_resort()};
+        Indexes indexes{.release = release.identity(), .last_resort = release.is_last_resort()};
+        const auto url = words(shown_url(mirror.address.url), "/");
+        indexes.release["architecture"] = mirror.arch;
+        indexes.release["host"] = mirror.address.is_file() ? "" : split(url.at(1), ':').front();
         for (const auto& list : release.lists(components, mirror.arch)) {
-            if (const auto file = fetch_list(mirror, directory, list)) indexes.lists.push_back(*file);
+            const auto file = fetch_list(mirror, directory, list);
+            if (!file) continue;
+            indexes.lists.push_back(*file);
+            const auto& path = list.forms.at(0).paths.back();
+            indexes.components[*file] = flat ? "" : path.substr(0, path.find("/binary-"));
         }
         // A suite may well be empty, as a new release's security suite is.
         if (indexes.lists.empty() && !release.supports(mirror.arch))
@@ -95,21 +110,44 @@ public:
     }
 
     [[nodiscard]] std::string download_commands(const std::vector<PackageRequest>& requests) const override {
-        return "apt-get install --download-only " + quoted_names(requests) +
+        return "apt-get install --download-only " + quoted_names(requests, "=") +
                "\nmkdir packages && cp /var/cache/apt/archives/*.deb packages";
     }
 
-    [[nodiscard]] std::string install_script(const Transaction& transaction) const override {
+    [[nodiscard]] std::string install_script(const GuestReader& /*guest*/,
+                                             const Transaction& transaction) const override {
         const std::string dpkg =
             "dpkg --log=/dev/null --force-confold --force-confdef --force-unsafe-io --auto-deconfigure";
-        std::string script = dpkg + " --unpack";
-        for (std::size_t i = 0; i < transaction.size(); ++i) {
+        const auto quick = dpkg + " --no-triggers";  // they run once, at the end
+        Strings script;
+        const auto select = [&](const Strings& names, const char* state) {
+            if (!names.empty())
+                script.push_back(
+                    fmt::format("printf '%s {}\\n' {} | dpkg --set-selections", state, quoted_words(names)));
+        };
+        // What depends on them goes as well, or gets what it needs from a new package.
+        const auto remove = [&](Removal::Kind kind, const char* action) {
+            Strings names;
+            for (const auto& removal : transaction.removals) {
+                if (removal.kind == kind) names.push_back(removal.package.name + ":" + removal.package.arch);
+            }
+            if (!names.empty())
+                script.push_back(fmt::format("{} --force-depends {} {}", quick, action, quoted_words(names)));
+        };
+        select(transaction.unhold, "install");
+        remove(Removal::Kind::implied, "--remove");
+        remove(Removal::Kind::asked, "--purge");
+        for (std::size_t i = 0; i < transaction.installs.size(); ++i) {
             // What a package pre-depends on must be configured before it is unpacked.
-            if (i > 0 && transaction[i].needs_earlier)
-                script += fmt::format("\n{0} --configure --pending || true\n{0} --unpack", dpkg);
-            script += " " + file_name(i);
+            const bool waits = i > 0 && transaction.installs[i].needs_earlier;
+            if (waits) script.push_back(quick + " --configure --pending || true");
+            if (waits || i == 0) script.push_back(quick + " --unpack");
+            script.back() += " " + file_name(i);
         }
-        return script + "\n" + dpkg + " --configure --pending";
+        remove(Removal::Kind::obsolete, "--remove");
+        script.push_back(dpkg + " --configure --pending");
+        select(transaction.hold, "hold");
+        return join(script, "\n");
     }
 
     [[nodiscard]] std::vector<Entry> files_while_installing() const override {

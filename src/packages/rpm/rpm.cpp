@@ -10,6 +10,17 @@
 namespace imagebake {
 namespace {
 
+constexpr const char* versionlock_settings = "/etc/dnf/plugins/versionlock.conf";
+
+/// The list that dnf's versionlock plugin reads, if it is there and on.
+std::optional<GuestPath> versionlock_list(const GuestReader& guest) {
+    for (const auto& section : parse_ini(config_text(guest, GuestPath(versionlock_settings)))) {
+        if (section.name == "main" && is_on(section.get("enabled", "1")))
+            return GuestPath(section.get("locklist", "/etc/dnf/plugins/versionlock.list"));
+    }
+    return std::nullopt;
+}
+
 class Rpm final : public PackageManager {
 public:
     [[nodiscard]] std::string program() const override { return "rpm"; }
@@ -22,6 +33,25 @@ public:
             return true;
         }
         return false;
+    }
+
+    [[nodiscard]] Restraints read_restraints(const GuestReader& guest) const override {
+        Restraints restraints;
+        const auto text_of = std::mem_fn(&ConfigLine::text);
+        if (const auto list = versionlock_list(guest))
+            restraints.version_locks = texts(config_lines(guest, *list), text_of);
+        for (const auto& file : guest.list("/etc/dnf/protected.d"_guest, ".conf"))
+            append(restraints.essential, texts(config_lines(guest, file), text_of));
+        return restraints;
+    }
+
+    [[nodiscard]] std::optional<PackageRequest> needed_for_holds(const GuestReader& guest) const override {
+        if (versionlock_list(guest)) return std::nullopt;
+        if (guest.stat(GuestPath(versionlock_settings))) {
+            throw unmet(fmt::format("{} turns that plugin off, so dnf would not honour a hold", versionlock_settings),
+                        "set enabled=1 there, or hold no package");
+        }
+        return PackageRequest{.name = "python3-dnf-plugin-versionlock", .reason = "dnf honours a hold only with it"};
     }
 
     [[nodiscard]] ImageRepositories read_repositories(const GuestReader& guest, const Settings& os_release,
@@ -41,9 +71,15 @@ public:
         }
         const auto copy = mirror.scratch.fresh("repomd.xml");
         write_file(copy, repomd);
-        const auto primary = find_primary(copy);
+        const auto primary = find_index(copy, "primary");
         if (!primary) throw unmet(mirror.at(name).shown() + ": it names no list of packages");
-        return {.lists = {mirror.fetcher.file({mirror.at(primary->location)}, primary->checksum, Mirror::list_limit)}};
+        const auto fetch = [&](const IndexFile& index) {
+            return mirror.fetcher.file({mirror.at(index.location)}, index.checksum, Mirror::list_limit);
+        };
+        Indexes indexes{.lists = {fetch(*primary)}};
+        const auto advisories = mirror.wants_advisories ? find_index(copy, "updateinfo") : std::nullopt;
+        if (advisories) indexes.advisories = fetch(*advisories);
+        return indexes;
     }
 
     [[nodiscard]] SignatureVerdict verify(const fs::path& package, const Strings& keys) const override {
@@ -51,7 +87,7 @@ public:
     }
 
     [[nodiscard]] std::string download_commands(const std::vector<PackageRequest>& requests) const override {
-        Strings commands{"dnf download --resolve --destdir packages " + quoted_names(requests)};
+        Strings commands{"dnf download --resolve --destdir packages " + quoted_names(requests, "-")};
         for (const auto& request : requests) {
             // A command of its own: the first builds of EL10 lack it, and dnf would then download nothing at all.
             const auto command = "dnf download --destdir packages " + shell_quote(request.companion);
@@ -60,24 +96,51 @@ public:
         return join(commands, "\n");
     }
 
-    [[nodiscard]] std::string install_script(const Transaction& transaction) const override {
-        std::string plain;
-        std::string coexisting;
-        bool upgrades = false;
-        for (std::size_t i = 0; i < transaction.size(); ++i) {
-            (transaction[i].coexists ? coexisting : plain) += " " + file_name(i);
-            upgrades = upgrades || transaction[i].replaces;
+    [[nodiscard]] std::string install_script(const GuestReader& guest, const Transaction& transaction) const override {
+        const auto list =
+            shell_quote(versionlock_list(guest).value_or("/etc/dnf/plugins/versionlock.list"_guest).str());
+        Strings script;
+        for (const auto& name : transaction.unhold) {
+            const auto line = fmt::format("/^([0-9]+:)?{}-([0-9]+:)?[^-]+-[^-]+$/d",
+                                          replace_all(replace_all(name, ".", "[.]"), "+", "[+]"));
+            script.push_back(fmt::format("sed -E -i {} {}", shell_quote(line), list));
         }
-        // Signatures have been checked on the host, also against keys that rpm has not imported.
-        const std::string rpm = "rpm --verbose --nosignature";
-        if (!upgrades) return rpm + " --install" + plain + coexisting;
-        if (coexisting.empty()) return rpm + " --upgrade" + plain;
-        // An upgrade would erase the modules of the other kernels, and rpm cannot mix the two kinds. The solver has
-        // checked the whole.
-        return fmt::format("{0} --nodeps --upgrade{1}\n{0} --install{2}", rpm, plain, coexisting);
+        Strings erased;
+        for (const auto& removal : transaction.removals) {
+            if (removal.kind != Removal::Kind::obsolete) erased.push_back(removal.package.str());
+        }
+        // What depends on them goes as well, or gets what it needs from a new package.
+        if (!erased.empty()) script.push_back("rpm --verbose --nodeps --erase " + quoted_words(erased));
+        append(script, install_commands(transaction));
+        if (!transaction.hold.empty()) {
+            script.push_back(fmt::format(R"sh([ -z "$(tail -c 1 {0})" ] || echo >>{0})sh", list));
+            script.push_back(
+                fmt::format(R"(rpm --query --qf '%{{NAME}}-%{{EPOCHNUM}}:%{{VERSION}}-%{{RELEASE}}.*\n' {} >>{})",
+                            quoted_words(transaction.hold), list));
+        }
+        return join(script, "\n");
     }
 
     [[nodiscard]] std::vector<Entry> files_while_installing() const override { return {}; }
+
+private:
+    [[nodiscard]] Strings install_commands(const Transaction& transaction) const {
+        if (transaction.installs.empty()) return {};
+        std::string plain;
+        std::string coexisting;
+        bool upgrades = !transaction.removals.empty();
+        for (std::size_t i = 0; i < transaction.installs.size(); ++i) {
+            (transaction.installs[i].coexists ? coexisting : plain) += " " + file_name(i);
+            upgrades = upgrades || transaction.installs[i].replaces;
+        }
+        // Signatures have been checked on the host, also against keys that rpm has not imported.
+        const std::string rpm = "rpm --verbose --nosignature --oldpackage";
+        if (!upgrades || plain.empty()) return {rpm + " --install" + plain + coexisting};
+        if (coexisting.empty()) return {rpm + " --upgrade" + plain};
+        // An upgrade would erase the modules of the other kernels, and rpm cannot mix the two kinds. The solver has
+        // checked the whole.
+        return {rpm + " --nodeps --upgrade" + plain, rpm + " --install" + coexisting};
+    }
 };
 
 }  // namespace

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/finding.h"
+#include "core/why.h"
+#include "node/kernels.h"
+
+namespace imagebake {
+
+/// What a profile asks of a kernel's command line.
+struct ArgumentRules {
+    std::vector<Wanted<std::string>> add{};
+    std::vector<Wanted<std::string>> remove{};  // globs; they spare what is added
+
+    [[nodiscard]] bool empty() const { return add.empty() && remove.empty(); }
+    [[nodiscard]] bool adds(const std::string& argument) const;
+    [[nodiscard]] bool removes(const std::string& argument) const;
+    /// Whether the line has the argument, and no other value for its key comes later and wins.
+    [[nodiscard]] bool is_in_force(const std::string& argument, const Strings& line) const;
+    /// The line with the rules met. One that meets them stays as it is.
+    [[nodiscard]] Strings applied_to(Strings line) const;
+    /// Where a kernel's command line departs from the rules.
+    [[nodiscard]] Faults judge(const Kernel& kernel, const std::string& remedy, Outcome severity) const;
+};
+
+/// The words of a command line. Quotes keep a word together, and stay in it.
+[[nodiscard]] Strings split_arguments(std::string_view line);
+
+}  // namespace imagebake

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "bake/result.h"
+
+namespace imagebake {
+
+/// What an image is and holds: the result of `inspect`, the `image` of a report, and what `diff` compares.
+struct Description {
+    struct BootKernel {
+        std::string release;
+        bool is_default = false;
+        std::optional<std::string> arguments{};
+    };
+
+    Settings system{};
+    std::vector<BootKernel> kernels{};
+    std::vector<Package> packages{};
+    std::set<std::string> held{};
+    std::string profile_name{};  // empty unless it is baked
+    Json profile{};
+    Settings labels{};
+    std::string ruleset{};
+    std::map<std::string, Json> files{};  // by path
+    bool is_whole = true;                 // the first reports tell only of system, kernels and profile
+
+    static Description of(const Result& result);
+    /// From a report, or from what `inspect --json` printed. `name` is for messages.
+    static Description parse(std::string_view text, const std::string& name);
+    [[nodiscard]] Json document() const;
+    [[nodiscard]] std::string text() const;
+};
+
+/// "file 0644 0:0, 1200 bytes, sha256 0123456789ab", of one of a description's files.
+[[nodiscard]] std::string file_summary(const Json& file);
+
+}  // namespace imagebake
