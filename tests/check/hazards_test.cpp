@@ -12,9 +12,10 @@ struct Garden : Oven {
     }
     /// The checks that warn or fail of the image as planned, in their own words.
     std::string complaints(const std::string& text = "") {
-        const auto refused = refusal(text);
+        std::vector<Problem> warned;
+        const auto refused = error_of([&] { warned = warnings_of(draft(text).findings); });
         if (refused != "no error") return refused;
-        return join(texts(warnings_of(draft(text).findings), [](const auto& one) { return describe(one, "warning"); }));
+        return join(texts(warned, [](const auto& one) { return describe(one, "warning"); }));
     }
 };
 
@@ -107,8 +108,9 @@ TEST_CASE("each hazard is named once it is planted, and not before, and can be a
         for (const auto& [path, text] : planting.files) garden.guest.file(path, text);
         for (const auto& unit : planting.units) garden.enable(unit);
         garden.boot_with(planting.argument);
-        CHECK_HAS(garden.complaints(profile.dump()), acceptance);
-        CHECK_FALSE(has(garden.complaints(profile.dump()), "0123456789abcdef"));
+        const auto said = garden.complaints(profile.dump());
+        CHECK_HAS(said, acceptance);
+        CHECK_FALSE(has(said, "0123456789abcdef"));
         if (planting.component.empty()) CHECK(garden.complaints(acceptance).empty());
     }
 }

@@ -15,12 +15,12 @@
 #include "support/memory_guest.h"
 
 /// Checks that a text holds a part, and shows the text if it does not.
-#define CHECK_HAS(text, part)             \
-    do {                                  \
-        const std::string& whole_ = text; \
-        INFO(whole_);                     \
-        INFO("should hold: " << (part));  \
-        CHECK(has(whole_, part));         \
+#define CHECK_HAS(text, part)            \
+    do {                                 \
+        const std::string whole_ = text; \
+        INFO(whole_);                    \
+        INFO("should hold: " << (part)); \
+        CHECK(has(whole_, part));        \
     } while (false)
 
 namespace imagebake {
