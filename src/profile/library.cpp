@@ -262,8 +262,10 @@ Detection ProfileLibrary::detect(const Settings& os_release, const Strings& inst
         fmt::format("ID={} VERSION_ID={}", value_of(os_release, "ID"), value_of(os_release, "VERSION_ID"));
     std::optional<Detection> generic;
     for (const auto& name : profile_names()) {
-        const auto marks = Resolver(*this).load(directory_ / (name + ".yaml")).detect;
-        if (!marks || !resolve({name}).suits(os_release)) continue;
+        const auto chain = Resolver(*this).chain_of(name);
+        const auto& marks = chain.back().detect;
+        const auto suits = [&](const Layer& layer) { return layer.own.suits(os_release); };
+        if (!marks || !std::all_of(chain.begin(), chain.end(), suits)) continue;
         if (marks->empty()) generic = {name, system};
         for (const auto& package : *marks) {
             if (contains(installed_packages, package)) return {name, fmt::format("{}, package {}", system, package)};
