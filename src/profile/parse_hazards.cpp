@@ -79,11 +79,13 @@ std::vector<Hazard> parse_hazards(Fields& fields, const Node& node) {
             fields.complain(item, fmt::format("this hazard has no '{}'", key));
             is_whole = false;
         }
+        const auto when = parse_signs(fields, item["when"]);
+        const auto unless = parse_signs(fields, item["unless"]);
         if (!is_whole) continue;
         const Hazard hazard{.name = fields.word(item["name"], "-_", "hazard name"),
                             .check = fields.line(item["check"]),
-                            .when = parse_signs(fields, item["when"]),
-                            .unless = parse_signs(fields, item["unless"]),
+                            .when = when,
+                            .unless = unless,
                             .fails = fields.flag(item["fails"]),
                             .remedy = fields.line(item["remedy"]),
                             .why = fields.why(item)};
