@@ -38,9 +38,13 @@ DOCUMENTED = {
     "aws-vpc-cni": [("nodes", TCP, 61678)],
     "ipsec": [("nodes", UDP, 500), ("nodes", UDP, 4500), ("nodes", ESP, 0)],
     "wireguard": [("nodes", UDP, 51820), ("nodes", UDP, 51821), ("nodes", UDP, 51871)],
+    "k3s": [("nodes", TCP, 6443), ("nodes", TCP, 2380), ("nodes", UDP, 8472), ("nodes", TCP, 10250), ("nodes", TCP, 5001)],
+    "rke2": [("nodes", TCP, 6443), ("nodes", TCP, 9345), ("nodes", TCP, 2381), ("nodes", UDP, 8472), ("nodes", TCP, 9099)],
+    "rancher-host": [("nodes", TCP, 6443), ("nodes", TCP, 5001)],
     "aws": [("aws_balancers", TCP, 10256), ("aws_balancers", TCP, 31000)],
     "gce": [("gce_health", TCP, 10256), ("gce_health", TCP, 31000)],
 }
+WITHOUT_FLOWS = {"bpf-host", "hazards", "limits"}
 
 
 @pytest.fixture
@@ -64,7 +68,8 @@ def probes(network, protocol, port):
 
 
 def test_every_component_is_covered(imagebake):
-    assert {component["name"] for component in imagebake.json("profiles")["components"]} == set(DOCUMENTED)
+    assert {component["name"] for component in imagebake.json("profiles")["components"]} == set(DOCUMENTED) | WITHOUT_FLOWS
+    assert imagebake.json("ports", "--with", ",".join(WITHOUT_FLOWS))["flows"] == imagebake.json("ports")["flows"]
 
 
 @pytest.mark.parametrize("component", DOCUMENTED)
