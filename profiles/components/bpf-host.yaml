@@ -15,4 +15,4 @@ hazards:
     check: kernel-arguments
     when: {argument: lockdown=confidentiality}
     reason: "BPF programs may not read the kernel's memory, so some of the CNI's do not load"
-    remedy: "write lockdown=integrity in its place, with grubby or update-grub in a hook"
+    remedy: "kernel: {arguments: {remove: [lockdown=confidentiality], add: [lockdown=integrity]}}"

@@ -2,9 +2,7 @@ schema: 1
 description: Known causes of broken nodes, which a bake and the verifier look for; base requires it
 
 x-remedies:
-  argument: &argument >-
-    take it off the command line: on EL, hooks: [{run: "grubby --update-kernel=ALL --remove-args={found}"}];
-    on Ubuntu, edit it out of /etc/default/grub and its drop-ins in a hook, and run update-grub
+  argument: &argument 'kernel: {arguments: {remove: ["{found}"]}}'
   remove: &remove "files: [{path: {file}, absent: true}]"
   mask: &mask "units: {mask: [{found}]}"
   fstab: &fstab "take the option out of that line, in a hook or with files: [{path: /etc/fstab, source: fstab}]"

@@ -79,10 +79,10 @@ Finding check_initramfs(const Case& image) {
         return finding_of(doubts, "the disk and root filesystem drivers are there for " + count_of(count, "kernel"),
                           "run 'imagebake boot-test' to see whether it boots", Outcome::warn);
     }
-    return finding_of(
-        faults, "",
-        "rebuild it in a hook, with 'dracut --force --regenerate-all' or 'update-initramfs -u -k all'; or, if "
-        "your machines need no such driver, name it under drop: {modules: {initramfs: [...]}}");
+    return finding_of(faults, "",
+                      "a bake adds the drivers under modules.initramfs, and a hook any other, with 'dracut --force "
+                      "--regenerate-all' or 'update-initramfs -u -k all'; or, if "
+                      "your machines need no such driver, name it under drop: {modules: {initramfs: [...]}}");
 }
 
 }  // namespace imagebake

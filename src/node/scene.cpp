@@ -156,7 +156,10 @@ Sightings see_hazard(const Scene& scene, const Hazard& hazard) {
 Fault fault_of(const Hazard& hazard, const Sighting& sighting) {
     const auto file = sighting.where.substr(0, sighting.where.find(':'));
     auto remedy = replace_all(hazard.remedy, "{file}", as_argument(file, "FILE"));
-    remedy = replace_all(remedy, "{found}", as_argument(sighting.found, "IT"));
+    // A kernel argument whose value cannot be pasted safely is named by a pattern.
+    const auto& found = sighting.found;
+    const auto pattern = has(found, "=") ? as_argument(found.substr(0, found.find('=')), "NAME") + "=*" : "IT";
+    remedy = replace_all(remedy, "{found}", as_argument(found, pattern));
     return {.problem = {.message = sighting.text + ": " + hazard.why.reason,
                         .hint = fmt::format("{}; or accept it with drop: {{hazards: [{}]}}", remedy, hazard.name),
                         .where = sighting.where},

@@ -115,6 +115,19 @@ TEST_CASE("each hazard is named once it is planted, and not before, and can be a
     }
 }
 
+TEST_CASE("the lines that are printed for a harmful kernel argument lift it") {
+    for (const auto& planting : plantings()) {
+        if (planting.argument.empty() || !planting.component.empty()) continue;
+        Garden garden;
+        garden.boot_with(planting.argument);
+        const auto said = garden.complaints();
+        const auto start = said.find("hint: ") + std::string_view("hint: ").size();
+        const auto remedy = said.substr(start, said.find("; or accept") - start);
+        INFO(said);
+        CHECK(garden.complaints(remedy).empty());
+    }
+}
+
 TEST_CASE("what is missing or masked is a hazard too") {
     Garden garden;
     garden.guest.remove({"/usr/sbin/losetup"_guest, GuestPath(fmt::format("/boot/config-{}", Oven::release))});
