@@ -49,8 +49,9 @@ def test_a_baked_image_is_held_to_its_manifest(imagebake, here, baked):
 @pytest.mark.parametrize("firmware", ["uefi", "bios"])
 def test_boot_test_prints_the_verifiers_findings_under_the_names_of_check(imagebake, baked, firmware):
     result = imagebake.json("boot-test", baked("ubuntu").image, "--firmware", firmware)
-    assert (result["result"], result["firmware"], len(result["checks"])) == ("pass", firmware, 11)
-    assert set(outcomes(result)) < set(outcomes(baked("ubuntu").report))
+    assert (result["result"], result["firmware"]) == ("pass", firmware)
+    only_on_an_image = {"packages", "verifier", "files", "labels", "kernel"}
+    assert set(outcomes(result)) == set(outcomes(baked("ubuntu").report)) - only_on_an_image
 
 
 @pytest.mark.slow
@@ -62,7 +63,8 @@ def test_boot_test_shows_the_console_on_a_time_out(imagebake, baked):
 
 @pytest.mark.slow
 def test_an_image_that_fails_at_boot_is_not_published(imagebake):
-    imagebake.write("node.yaml", "units: {mask: [systemd-modules-load]}")
+    """The hazard is accepted, so that only the boot can find its harm."""
+    imagebake.write("node.yaml", "units: {mask: [systemd-modules-load]}\ndrop: {hazards: [boot-step-masked]}")
     assert "overlay is not loaded" in imagebake.refuses(
         standin("ubuntu24"), "--profile", "node.yaml", "--boot-test", status=1
     )

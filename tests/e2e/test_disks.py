@@ -80,7 +80,7 @@ def test_lvm_with_a_separate_var_on_the_lean_and_the_stock_appliance(imagebake, 
         vgcreate my-vg /dev/sda1
         lvcreate system my-vg 1500
         lvcreate var my-vg 500
-        mkfs ext4 /dev/my-vg/system
+        mkfs ext4 /dev/my-vg/system label:cloudimg-rootfs
         mkfs xfs /dev/my-vg/var
         mount /dev/my-vg/system /
         mkdir /var

@@ -50,11 +50,16 @@ def test_a_hook_that_loses_a_driver_publishes_nothing(imagebake, here):
     with disks.mounted(standin(DRACUT)) as root:
         shutil.copyfile(root / name, here / "other.img")
     imagebake.write(
-        "node.yaml",
-        f"{{files: [{{path: /other.img, source: other.img}}], hooks: [{{run: cp /other.img /{name}}}], modules: {{initramfs: [veth]}}}}",
+        "node.yaml", f"{{files: [{{path: /other.img, source: other.img}}], hooks: [{{run: cp /other.img /{name}}}]}}"
     )
     message = imagebake.refuses(standin("rocky10-gce"), "--profile", "node.yaml", status=1)
-    assert "the initramfs has lost virtio_blk" in message and "veth is neither built in nor in the initramfs" in message
+    assert "the initramfs has lost virtio_blk" in message
+
+
+def test_a_listed_driver_is_missed_where_nothing_can_build_an_initramfs(imagebake):
+    imagebake.write("node.yaml", "modules: {initramfs: [veth]}")
+    message = imagebake.refuses(standin("rocky10-gce"), "--profile", "node.yaml", status=1)
+    assert "veth is neither built in nor in the initramfs" in message
 
 
 def test_ubuntus_one_reboot_after_a_boot_without_initrd_is_allowed(imagebake, here, baked):
