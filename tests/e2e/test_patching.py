@@ -217,7 +217,8 @@ class TestRocky:
         text = imagebake("diff", "old.json", rocky.image, "--exit-code", status=1).stdout
         assert text == imagebake("diff", "old.json", rocky.product.directory / "report.json").stdout
         for line in ("! openssl: 1-1.el10 -> 2-1.el10", "- timesync: 1-1.el10", "+ month: 2026.12", f"+ {rocky.kernel}",
-                     "+ kernel.arguments.add: psi=1", "+ /etc/imagebake/host.nft: file 0644", "tcp dport 10250"):
+                     "+ kernel.arguments.add: psi=1", "+ /etc/imagebake/host.nft: file 0644",
+                     "ip saddr @nodes_v4 tcp dport { 10250 } accept"):
             assert line in text
 
     def test_a_full_boot_is_refused_before_anything_runs(self, imagebake, here):
