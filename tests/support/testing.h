@@ -15,15 +15,15 @@
 #include "support/memory_guest.h"
 
 /// Checks that a text holds a part, and shows the text if it does not.
-#define CHECK_HAS(text, part)            \
-    do {                                 \
-        const std::string whole_ = text; \
-        INFO(whole_);                    \
-        INFO("should hold: " << (part)); \
-        CHECK(has(whole_, part));        \
-    } while (false)
+#define CHECK_HAS(text, part) check_has(text, part, CATCH_INTERNAL_LINEINFO)
 
 namespace imagebake {
+
+inline void check_has(const std::string& text, std::string_view part, const Catch::SourceLineInfo& place) {
+    INFO(place << ": " << text);
+    INFO("should hold: " << part);
+    CHECK(has(text, part));
+}
 
 /// "exit N" and the message of the error that `attempt` throws.
 template <typename Attempt>
