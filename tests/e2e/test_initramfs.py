@@ -53,7 +53,7 @@ def test_a_hook_that_loses_a_driver_publishes_nothing(imagebake, here):
         "node.yaml", f"{{files: [{{path: /other.img, source: other.img}}], hooks: [{{run: cp /other.img /{name}}}]}}"
     )
     message = imagebake.refuses(standin("rocky10-gce"), "--profile", "node.yaml", status=1)
-    assert "the initramfs has lost virtio_blk" in message
+    assert re.search(r"the initramfs has lost .*\bvirtio_blk\b", message), message
 
 
 def test_a_listed_driver_is_missed_where_nothing_can_build_an_initramfs(imagebake):
