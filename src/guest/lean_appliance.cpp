@@ -46,6 +46,8 @@ void run_supermin(const fs::path& stock, const fs::path& place) {
                             std::chrono::minutes(10));
     if (result.status != 0) throw host_failure(result.err);
     if (fs::exists(built / "README.fixed")) return;
+    // The copy has the date of the host's kernel, which supermin would take for a stale appliance at every run.
+    fs::last_write_time(built / "kernel", fs::file_time_type::clock::now());
     trim_initrd(built / "initrd", place / "initrd");
     fs::rename(place / "initrd", built / "initrd");
     write_file(built / "README.fixed", "The appliance of imagebake. It may be deleted at any time.\n");
@@ -79,6 +81,15 @@ void remove_other_appliances(const fs::path& place) {
     }
 }
 
+/// Links that keep the files for this run. Another run may rebuild the appliance while this one is starting it.
+fs::path pin_appliance(const fs::path& place, const Scratch& scratch) {
+    const auto name = scratch.path().filename().string() + "-" + scratch.fresh("pinned").filename().string();
+    auto pinned = place.parent_path() / name;
+    scratch.adopt(pinned);
+    fs::copy(place / "built", pinned, fs::copy_options::recursive | fs::copy_options::create_hard_links);
+    return pinned;
+}
+
 }  // namespace
 
 std::optional<fs::path> lean_appliance(const Strings& search_path, const Scratch& scratch) {
@@ -93,7 +104,7 @@ std::optional<fs::path> lean_appliance(const Strings& search_path, const Scratch
         remove_other_appliances(place);
         refresh_appliance(*stock + "/supermin.d", place, scratch);
         fs::last_write_time(place, fs::file_time_type::clock::now());
-        return place / "built";
+        return pin_appliance(place, scratch);
     } catch (const std::exception& error) {
         stop_if_requested();
         log::debug(error.what());

@@ -89,6 +89,30 @@ def test_a_signal_while_the_appliance_is_built(imagebake, here, number):
     assert os.listdir(here / "cache/imagebake/appliance") == ["lock"]
 
 
+def test_the_appliance_is_built_once_and_a_run_outlasts_its_replacement(imagebake, here):
+    cache = {"XDG_CACHE_HOME": str(here / "cache")}
+    appliances = here / "cache/imagebake/appliance"
+    imagebake("inspect", standin("ubuntu24"), env=cache)
+    (root,) = appliances.glob("*/built/root")
+    os.link(root, here / "first-root")
+
+    # As another run's rebuild does, between libguestfs's look at the appliance and qemu's start.
+    qemu = imagebake.write(
+        "qemu",
+        f"""#!/bin/sh
+        case "$*" in *-pidfile*) mv {root.parent} {here}/replaced ;; esac
+        exec qemu-system-{os.uname().machine} "$@"\n""",
+        0o755,
+    )
+    result = imagebake("inspect", standin("ubuntu24"), env={**cache, "LIBGUESTFS_HV": str(qemu)})
+    outcome = {
+        "reused": (here / "replaced/root").samefile(here / "first-root"),
+        "started": "using libguestfs's own" not in result.stderr,
+    }
+    assert outcome == {"reused": True, "started": True}
+    assert set(appliances.iterdir()) == {appliances / "lock", root.parents[1]}
+
+
 def test_an_input_that_is_replaced_meanwhile_publishes_nothing(imagebake, here):
     for name in ("in.qcow2", "new.qcow2"):
         run("cp", standin("ubuntu24"), here / name)
