@@ -63,8 +63,7 @@ void refresh_appliance(const fs::path& stock, const fs::path& place, const Scrat
         return;
     }
     log::info("building the appliance, which takes a moment once");
-    const auto partial = place.parent_path() / ("partial-" + scratch.path().filename().string());
-    scratch.adopt(partial);
+    const auto partial = scratch.fresh_in(place.parent_path(), "partial");
     fs::create_directories(partial / "supermin.d");
     write_our_parts(partial / "supermin.d");
     run_supermin(stock, partial);
@@ -72,7 +71,7 @@ void refresh_appliance(const fs::path& stock, const fs::path& place, const Scrat
     fs::rename(partial, place);
 }
 
-/// Other runs may still be starting from an older one, so it gets an hour of grace.
+/// Other runs may still be starting from their links or from an older one, so each gets an hour of grace.
 void remove_other_appliances(const fs::path& place) {
     std::error_code ignored;
     for (const auto& old : fs::directory_iterator(place.parent_path())) {
@@ -83,9 +82,7 @@ void remove_other_appliances(const fs::path& place) {
 
 /// Links that keep the files for this run. Another run may rebuild the appliance while this one is starting it.
 fs::path pin_appliance(const fs::path& place, const Scratch& scratch) {
-    const auto name = scratch.path().filename().string() + "-" + scratch.fresh("pinned").filename().string();
-    auto pinned = place.parent_path() / name;
-    scratch.adopt(pinned);
+    auto pinned = scratch.fresh_in(place.parent_path(), "pinned");
     fs::copy(place / "built", pinned, fs::copy_options::recursive | fs::copy_options::create_hard_links);
     return pinned;
 }

@@ -61,6 +61,12 @@ fs::path Scratch::fresh(std::string_view name) const {
     return path_ / (std::to_string(++handed_out_) + "-" + std::string(name));
 }
 
+fs::path Scratch::fresh_in(const fs::path& directory, std::string_view name) const {
+    auto outside = directory / ("." + path_.filename().string() + "-" + fresh(name).filename().string());
+    adopt(outside);
+    return outside;
+}
+
 void Scratch::adopt(const fs::path& outside) const {
     std::error_code ignored;  // on a full disk the owner still removes it in every case but SIGKILL
     fs::create_symlink(fs::absolute(outside), fresh("adopted"), ignored);

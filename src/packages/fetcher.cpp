@@ -1,7 +1,6 @@
 #include "packages/fetcher.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "core/interrupt.h"
@@ -57,9 +56,7 @@ void Fetcher::copy(const Address& address, const fs::path& to, std::uint64_t lim
 }
 
 void Fetcher::store(const fs::path& file, const fs::path& name) {
-    const auto partial = cache_ / fmt::format(".{}-{}", scratch_.path().filename().string(),
-                                              scratch_.fresh("partial").filename().string());
-    scratch_.adopt(partial);
+    const auto partial = scratch_.fresh_in(cache_, "partial");
     copy_host_file(file, HostFile(partial, O_WRONLY | O_CREAT | O_EXCL));
     fs::rename(partial, name);
 }

@@ -96,7 +96,7 @@ def test_lvm_with_a_separate_var_on_the_lean_and_the_stock_appliance(imagebake, 
     assert "the last partition" in imagebake.refuses("in.raw", "--grow", "1G", status=1)
 
     imagebake.write(
-        "bin/supermin", '#!/bin/sh\ncase "$*" in */partial-*) exit 1;; esac\nexec /usr/bin/supermin "$@"\n', 0o755
+        "bin/supermin", '#!/bin/sh\ncase "$*" in *-partial/*) exit 1;; esac\nexec /usr/bin/supermin "$@"\n', 0o755
     )
     result = imagebake(
         "check", "in-baked.raw", env={"PATH": f"{here}/bin:/usr/bin:/bin", "XDG_CACHE_HOME": str(here / "cache")}
