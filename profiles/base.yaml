@@ -49,6 +49,26 @@ units:
     - {name: ufw.service, reason: "its default policy drops cluster traffic"}
     - {name: nftables.service, reason: "its stop and reload flush every table, kube-proxy's too"}
 
+verifier:
+  needs_cloud:  # the machine of a boot test has no network and no cloud, so these may fail there
+    - {name: "cloud-init*", reason: &metadata "it asks the cloud's metadata service"}
+    - {name: cloud-config.service, reason: *metadata}
+    - {name: cloud-final.service, reason: *metadata}
+    - {name: nm-cloud-setup.service, reason: *metadata}
+    - {name: "ec2-instance-connect*", reason: *metadata}
+    - {name: "google-*", reason: *metadata}
+    - {name: "gce-*", reason: *metadata}
+    - {name: "*amazon-ssm-agent*", reason: &agent "it is the agent of a cloud"}
+    - {name: hibinit-agent.service, reason: *agent}
+    - {name: waagent.service, reason: *agent}
+    - {name: walinuxagent.service, reason: *agent}
+    - {name: choose_repo.service, reason: &vendor "it calls its vendor's servers"}
+    - {name: "insights-client*", reason: *vendor}
+    - {name: dnf-makecache.service, reason: *vendor}
+    - {name: pollinate.service, reason: *vendor}
+    - {name: ua-auto-attach.service, reason: *vendor}
+    - {name: "*-wait-online*", reason: "it waits for a network"}
+
 firewall:
   networks:
     nodes: &private [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 100.64.0.0/10, "fc00::/7"]

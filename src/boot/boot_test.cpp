@@ -198,6 +198,15 @@ std::string console_tail(std::string_view console) {
 Findings boot_findings(const BootResult& result) {
     if (result.findings && !result.findings->empty()) {
         auto findings = *result.findings;
+        const auto judges_units = [](const Finding& finding) { return finding.check == check_name::boot_units; };
+        if (failed_checks(findings).empty() && std::none_of(findings.begin(), findings.end(), judges_units)) {
+            findings.insert(
+                findings.begin(),
+                {.outcome = Outcome::warn,
+                 .detail = "the image's verifier is older than 0.2.0, and does not say whether units have failed",
+                 .remedy = "bake the image again",
+                 .check = std::string(check_name::boot_units)});
+        }
         // A pass of the verifier alone must not count for the whole test.
         if (result.order && failed_checks(findings).empty() && findings.back().check != result.order->last_finding()) {
             findings.push_back({.outcome = Outcome::could_not_check,

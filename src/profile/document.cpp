@@ -45,7 +45,7 @@ public:
             if (all || !is_private(spec)) document["files"].push_back(file(spec));
         }
         document["firewall"] = firewall(profile.firewall);
-        document["verifier"] = {{"gate", named(profile.gate)}};
+        document["verifier"] = {{"gate", named(profile.gate)}, {"needs_cloud", named(profile.needs_cloud)}};
         if (profile.cilium_settle) document["verifier"]["cilium_settle"] = profile.cilium_settle->count();
         for (const auto& spec : profile.hooks) {
             if (all) document["hooks"].push_back(hook(spec));

@@ -84,6 +84,11 @@ public:
         applied_components_ = baked_components_ = profile_.components;
         layer.components.clear();
         if (!merged.contains("hazards")) layer.own.hazards = shipped_hazards();
+        const auto base = load(library_->directory_ / "base.yaml").own;
+        if (!merged.contains(Json::json_pointer("/verifier/needs_cloud"))) layer.own.needs_cloud = base.needs_cloud;
+        // Today's components may name a network that `base` did not have when the image was baked.
+        for (const auto& [network, shipped] : base.firewall.networks)
+            layer.own.firewall.networks.emplace(network, shipped);
         for (const auto& repository : layer.own.repositories) {
             if (!repository.fallback)
                 problems_.push_back({"a manifest cannot add a repository", "", std::string(layout::manifest)});
@@ -319,8 +324,6 @@ Profile ProfileLibrary::resolve_baked(const ProfileChoice& choice, const std::st
     Resolver resolver(*this);
     // A layer's components lie under it. The manifest holds the base too, so those that are added need a layer above.
     std::vector<Layer> chain{resolver.load_baked(name, merged), {}};
-    // Today's components may name a network that `base` did not have when the image was baked.
-    chain[0].own.firewall.networks.merge(resolver.load(directory_ / "base.yaml").own.firewall.networks);
     chain[1].own.name = name;
     chain[1].own.description = chain[0].own.description;
     return resolver.resolve(chain, choice, true);

@@ -278,6 +278,7 @@ void merge(Profile& profile, const Profile& top) {
     add(profile.firewall.interfaces, top.firewall.interfaces, Winner::first);
     add(profile.firewall.marks, top.firewall.marks, Winner::first);
     add(profile.gate, top.gate, Winner::first);
+    add(profile.needs_cloud, top.needs_cloud, Winner::first);
     if (top.cilium_settle) profile.cilium_settle = top.cilium_settle;
     append(profile.hooks, top.hooks);
     add(profile.hazards, top.hazards, Winner::last);
@@ -305,6 +306,7 @@ std::vector<Problem> take_away(Profile& profile, const Profile& drop) {
     remove_each(profile.enable, drop.enable, by_identity, problems);
     remove_each(profile.disable, drop.disable, by_identity, problems);
     remove_each(profile.gate, drop.gate, by_identity, problems);
+    remove_each(profile.needs_cloud, drop.needs_cloud, by_identity, problems);
     remove_each(profile.firewall.interfaces, drop.firewall.interfaces, by_identity, problems);
     remove_each(profile.firewall.marks, drop.firewall.marks, by_identity, problems);
     remove_each(
@@ -338,7 +340,7 @@ void forget_baked(Profile& profile, const std::string& component) {
     };
     forget(profile.load, profile.require, profile.initramfs, profile.sysctls, profile.packages, profile.files);
     forget(profile.block, profile.module_options, profile.kernel.arguments.add, profile.kernel.arguments.remove);
-    forget(profile.mask, profile.enable, profile.disable, profile.gate, profile.hazards);
+    forget(profile.mask, profile.enable, profile.disable, profile.gate, profile.needs_cloud, profile.hazards);
     forget(profile.firewall.allow, profile.firewall.interfaces, profile.firewall.marks);
     profile.read_anew.push_back(component);
 }

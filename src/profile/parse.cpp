@@ -29,6 +29,15 @@ std::vector<Wanted<UnitName>> parse_unit_names(Fields& fields, const Node& node)
     return units;
 }
 
+/// Like a name, a pattern without a type is a service's.
+std::vector<Wanted<std::string>> parse_unit_patterns(Fields& fields, const Node& node) {
+    auto patterns = fields.names(node, "_-.@:*", "unit name or pattern");
+    for (auto& [pattern, why] : patterns) {
+        if (!pattern.ends_with('*') && !contains(UnitName::types(), split(pattern, '.').back())) pattern += ".service";
+    }
+    return patterns;
+}
+
 std::optional<ModulePackage> parse_module_package(Fields& fields, const Node& node) {
     if (node.is_empty() || !fields.section(node, {"name", "provides", "companion"})) return std::nullopt;
     if (node["name"].is_empty()) fields.complain(node, "this entry has no 'name'");
@@ -88,7 +97,9 @@ void parse_lists(Fields& fields, const Node& node, Profile& profile, bool droppi
     profile.disable = parse_unit_names(fields, node["units"]["disable"]);
     profile.mask = parse_unit_names(fields, node["units"]["mask"]);
     profile.enable = parse_unit_names(fields, node["units"]["enable"]);
-    fields.section(node["verifier"], dropping ? Strings{"gate"} : Strings{"gate", "cilium_settle"});
+    fields.section(node["verifier"],
+                   dropping ? Strings{"gate", "needs_cloud"} : Strings{"gate", "needs_cloud", "cilium_settle"});
+    profile.needs_cloud = parse_unit_patterns(fields, node["verifier"]["needs_cloud"]);
     profile.gate = parse_unit_names(fields, node["verifier"]["gate"]);
     profile.firewall = parse_firewall(fields, node["firewall"], dropping);
 }

@@ -204,6 +204,7 @@ struct Profile {
     std::vector<FileSpec> files;
     Firewall firewall;
     std::vector<Wanted<UnitName>> gate;
+    std::vector<Wanted<std::string>> needs_cloud;  // globs of units whose failure a boot test only warns of
     std::optional<std::chrono::seconds> cilium_settle;
     std::vector<HookSpec> hooks;
     std::vector<Hazard> hazards;

@@ -83,6 +83,7 @@ Settings profile_facts(const Description& image) {
         if (hazard.is_object()) facts["hazards: " + scalar_text(hazard.value("name", Json()))] = "";
     }
     profile.erase("hazards");
+    if (profile["verifier"].is_object()) profile["verifier"].erase("needs_cloud");  // it only judges a boot test
     add_profile_facts("", profile, facts);
     facts["name"] = image.profile_name;
     return facts;

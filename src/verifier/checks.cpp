@@ -13,6 +13,7 @@
 #include "node/nft.h"
 #include "node/old_nft.h"
 #include "node/units.h"
+#include "verifier/boot_units.h"
 #include "verifier/firewall.h"
 #include "verifier/foreign_rules.h"
 #include "verifier/kernel.h"
@@ -356,8 +357,14 @@ Check runtime_check(std::string_view name) {
 }
 
 /// Those of a whole node are left out where the bake brought nothing for them to judge.
-std::vector<Check> checks_for(const Expectations& expected) {
+std::vector<Check> checks_for(const Expectations& expected, Occasion occasion) {
     std::vector checks(node_checks.begin(), node_checks.end());
+    if (occasion == Occasion::boot_test) {
+        // It comes first, since it lets the boot end.
+        checks.insert(checks.begin(), {.name = check_name::boot_units, .only_warns = false, .run = [](Node& node) {
+                                           return check_boot_units(node.root, node.expected);
+                                       }});
+    }
     if (expected.kubernetes) {
         checks.push_back(runtime_check<&LiveRuntime::check_runtime>(check_name::runtime));
         checks.push_back(runtime_check<&LiveRuntime::check_cgroup_driver>(check_name::cgroup_driver));
@@ -382,11 +389,11 @@ Finding guarded(Attempt attempt) {
     }
 }
 
-void run_node_checks(Node& node, Verdict& verdict) {
+void run_node_checks(Node& node, Occasion occasion, Verdict& verdict) {
     Strings waived;
     for (const auto& line : config_lines(node.root, GuestPath(layout::skip)))
         append(waived, words(line.text.substr(0, line.text.find('#')), " \t,"));
-    const auto checks = checks_for(node.expected);
+    const auto checks = checks_for(node.expected, occasion);
     for (const auto& check : checks) {
         auto finding = guarded([&] { return check.run(node); });
         if (check.only_warns && !finding.holds())
@@ -399,6 +406,7 @@ void run_node_checks(Node& node, Verdict& verdict) {
         finding.check = check.name;
         verdict.findings.push_back(finding);
     }
+    std::erase(waived, check_name::boot_units);  // which a real node does not have
     for (const auto& name : waived) {
         verdict.findings.push_back({Outcome::warn, fmt::format("{} names no check: '{}'", layout::skip, name),
                                     suggest(name, texts(checks, [](const Check& check) { return check.name; })),
@@ -409,7 +417,7 @@ void run_node_checks(Node& node, Verdict& verdict) {
 
 }  // namespace
 
-Verdict verify_node(const GuestReader& root) {
+Verdict verify_node(const GuestReader& root, Occasion occasion) {
     utsname system{};
     uname(&system);
     Verdict verdict{.kernel = system.release, .time = std::time(nullptr)};
@@ -418,7 +426,7 @@ Verdict verify_node(const GuestReader& root) {
         verdict.profile = expected.profile;
         verdict.labels = expected.labels;
         Node node(root, expected, KernelRelease(verdict.kernel));
-        run_node_checks(node, verdict);
+        run_node_checks(node, occasion, verdict);
         return Finding{};
     });
     manifest.check = "manifest";

@@ -24,7 +24,10 @@ struct Verdict {
     }
 };
 
+/// Only at the end of a boot test is it judged how the units have come up.
+enum class Occasion { usual, boot_test };
+
 /// Runs every check on this machine. It does not throw: what cannot be checked is a finding.
-[[nodiscard]] Verdict verify_node(const GuestReader& root);
+[[nodiscard]] Verdict verify_node(const GuestReader& root, Occasion occasion = Occasion::usual);
 
 }  // namespace imagebake::verifier

@@ -14,11 +14,11 @@ namespace {
 
 constexpr const char* serial_port = host_arch == Arch::x86_64 ? "/dev/ttyS0" : "/dev/ttyAMA0";
 
+}  // namespace
+
 bool is_boot_test() {
     return trim(read_file("/sys/class/dmi/id/product_serial").value_or("")) == layout::boot_test_serial;
 }
-
-}  // namespace
 
 void write_terminal(const char* device, const std::string& line) {
     // O_NONBLOCK only for opening: a serial line without a carrier would make that wait.

@@ -24,6 +24,8 @@ void read_choices(const Json& profile, Expectations& expected) {
     for (const auto& [name, why] : named_at<std::string>(profile, "/units/disable")) {
         if (const auto unit = UnitName::parse(name)) expected.disabled.push_back({*unit, why});
     }
+    expected.enabled = named_at<std::string>(profile, "/units/enable");
+    expected.needs_cloud = named_at<std::string>(profile, "/verifier/needs_cloud");
     expected.blocked = named_at<ModuleName>(profile, "/modules/block");
     expected.own_drivers = named_at<ModuleName>(profile, "/modules/initramfs");
     std::erase_if(expected.own_drivers, [](const auto& driver) { return driver.why.author != Author::user; });

@@ -25,6 +25,8 @@ struct Expectations {
     std::vector<Wanted<ExpectedSysctl>> sysctls;
     std::vector<Wanted<std::string>> masked;
     std::vector<Wanted<UnitName>> disabled;
+    std::vector<Wanted<std::string>> enabled;
+    std::vector<Wanted<std::string>> needs_cloud;  // globs of units
     std::vector<Wanted<ModuleName>> blocked;
     std::vector<ModuleOption> options;
     std::vector<Wanted<ModuleName>> own_drivers;  // those that the user wants in the initramfs

@@ -28,14 +28,20 @@ std::string message_of(const std::string& line) {
     return line.substr(start + (line[start] == ']' ? 2 : 5));
 }
 
-}  // namespace
-
-Strings journal_of(const Strings& units) {
+Strings journal_matching(const Strings& filters) {
     Strings command{"journalctl", "--boot", "--no-pager", "--output=cat", "--lines=3000"};
-    for (const auto& unit : units) command.push_back("--unit=" + unit);
+    append(command, filters);
     const auto logged = run(command);
     return lines(logged.out + logged.err);
 }
+
+}  // namespace
+
+Strings journal_of(const Strings& units) {
+    return journal_matching(texts(units, [](const std::string& unit) { return "--unit=" + unit; }));
+}
+
+Strings warnings_of_systemd() { return journal_matching({"--priority=warning", "_PID=1"}); }
 
 Strings telling_lines(const Strings& journal) {
     constexpr std::size_t most_lines = 4;

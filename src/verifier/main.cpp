@@ -86,7 +86,7 @@ int again(const GuestReader& root) {
     const auto settled = fs::path(layout::state) / "settled";
     const bool is_first = !fs::exists(settled);
     if (is_first) wait_for_boot_to_settle();
-    const auto verdict = verify_node(root);
+    const auto verdict = verify_node(root, is_first && is_boot_test() ? Occasion::boot_test : Occasion::usual);
     if (record(verdict)) {
         tell_journal(verdict);
         write_terminal("/dev/console", summary_line(verdict));
