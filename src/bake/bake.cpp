@@ -120,12 +120,18 @@ void plan(const Request& request, Purpose purpose, const OpenDisk& disk, Image& 
 
 /// Before the slow steps, so that a host which cannot boot the image says so early.
 std::optional<BootTest> prepare_boot_test(const Request& request, OpenDisk& disk, Result& result) {
-    if (request.wants_hashes || request.boot_test) result.boot_modes = disk.boot_modes(result.survey.arch);
-    if (!request.boot_test) return std::nullopt;
-    auto options = *request.boot_test;
-    if (request.tests_node) options.order = order_node_test(result.goal.profile, result.goal.profile.tests);
-    if (!request.tests_node && !result.goal.profile.tests.empty())
-        result.plan.warnings.push_back({"the profile's tests were not run", "ask for --boot-test=node"});
+    const auto& profile = result.goal.profile;
+    const auto choice = request.boot_choice;
+    const bool tests_node = choice == BootChoice::node || profile.kubernetes.version || !profile.tests.empty();
+    const bool boots = choice != BootChoice::none && (tests_node || choice == BootChoice::boot);
+    if (request.wants_hashes || boots) result.boot_modes = disk.boot_modes(result.survey.arch);
+    if (!boots) {
+        if (!profile.tests.empty())
+            result.plan.warnings.push_back({"the profile's tests were not run", "leave out --no-boot-test"});
+        return std::nullopt;
+    }
+    auto options = request.boot;
+    if (tests_node) options.order = order_node_test(profile, profile.tests);
     return BootTest(result.survey.arch, result.boot_modes, options);
 }
 
@@ -139,7 +145,7 @@ void make_and_judge(const Request& request, const InputDisk& input, const std::o
     append(result.plan.warnings, warnings_of(result.checks));
     result.survey = image.survey;
     if (request.wants_hashes) result.contents = contents_as_baked(image.guest, image.survey);
-    const auto bus = request.boot_test ? choose_disk_bus(image.survey, image.initramfs, *request.boot_test) : DiskBus{};
+    const auto bus = machine ? choose_disk_bus(image.survey, image.initramfs, request.boot) : DiskBus{};
 
     result.wrote_output = publisher.write(result.plan, input, disk);
     if (!machine) return;

@@ -22,6 +22,13 @@ struct GoalRequest {
     bool offline = false;  // then the profile's downloads come from the cache
 };
 
+enum class BootChoice {
+    automatic,  // the node test if the profile has Kubernetes or tests, and else no boot
+    none,
+    boot,  // the same, but a boot in any case
+    node,
+};
+
 /// All that a user can ask of a bake.
 struct Request {
     ImageRequest image{};
@@ -36,8 +43,8 @@ struct Request {
     fs::path checksums{};          // where to list the outputs' hashes, if anywhere
     fs::path failed_disk{};        // where to keep the disk if the bake fails, if anywhere
     bool replaces_others = false;  // those two may exist
-    std::optional<BootOptions> boot_test{};
-    bool tests_node = false;    // the boot test goes on to run a pod, and the profile's tests
+    BootChoice boot_choice = BootChoice::automatic;
+    BootOptions boot{};
     bool wants_hashes = false;  // of the input and the outputs, which takes a while
 };
 

@@ -50,7 +50,7 @@ ExitStatus run_with(const ApplyOptions& options, bool json) {
     request.outputs = choose_outputs(options.output, image.file, identify_input(image.file, image.input));
     std::vector<fs::path> taken{image.file, request.goal.choice.profile, options.packer_manifest};
     for (const auto& output : request.outputs) taken.push_back(output.path);
-    require_writable(options.files, {options.boot.console_log, request.checksums, request.failed_disk}, taken);
+    require_writable(options.files, {request.boot.console_log, request.checksums, request.failed_disk}, taken);
     const auto result = bake(request);
     if (!result.failed_disk.empty()) {
         log::warn({"the disk of the failed bake is kept as " + result.failed_disk.string(),

@@ -146,11 +146,14 @@ public:
     }
 
     /// A flag that may have a value, as in --boot-test=node.
-    void boot_test(ApplyOptions& into) {
+    void boot_test(BootChoice& into) {
         const auto read = [&into](const CLI::results_t& values) {
-            into.request.tests_node = lower(values.back()) == "node";
-            into.boot_test = true;
-            if (into.request.tests_node || CLI::detail::lexical_cast(values.back(), into.boot_test)) return true;
+            into = BootChoice::node;
+            if (lower(values.back()) == "node") return true;
+            if (bool boots = false; CLI::detail::lexical_cast(values.back(), boots)) {
+                into = boots ? BootChoice::boot : BootChoice::none;
+                return true;
+            }
             throw bad_input("'" + values.back() + "' is not a valid value for --boot-test",
                             "it takes node, or none at all");
         };
@@ -158,6 +161,12 @@ public:
             .add_option("--boot-test", read, "Publish only an image that boots to PASS; with =node, that runs a pod")
             ->expected(0)
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+            ->group(group_);
+        command_
+            .add_flag_callback(
+                "--no-boot-test", [&into] { into = BootChoice::none; },
+                "Do not boot (default: a profile with kubernetes or tests gets the node test)")
+            ->excludes("--boot-test")
             ->group(group_);
     }
 
@@ -267,8 +276,8 @@ void add_apply(CLI::App& program, CommandLine& line, ApplyOptions& options) {
     apply.path("--report", options.files.report, "Write a JSON report");
     apply.sbom(options.files);
     apply.junit(options.files);
-    apply.group("Boot test").boot_test(options);
-    apply.boot(options.boot);
+    apply.group("Boot test").boot_test(request.boot_choice);
+    apply.boot(request.boot);
 }
 
 void add_plan(CLI::App& program, CommandLine& line, PlanOptions& options) {
@@ -350,8 +359,7 @@ void complete(CommandLine& line) {
                            throw bad_input("--packer-manifest needs -o",
                                            "write outside the builder's directory, which Packer may remove");
                        }
-                       apply.boot.accelerator = request.image.accelerator;
-                       if (apply.boot_test) request.boot_test = apply.boot;
+                       request.boot.accelerator = request.image.accelerator;
                        request.goal.offline = request.packages.offline;
                        request.replaces_others = apply.output.force;
                        request.wants_lock = !apply.files.lock.empty();

@@ -19,8 +19,6 @@ struct ApplyOptions {
     Request request{};
     fs::path packer_manifest{};
     OutputChoice output{};
-    bool boot_test = false;
-    BootOptions boot{};
     ResultFiles files{};
 };
 

@@ -46,6 +46,11 @@ std::vector<Suite> suites_of(const Result& result) {
     std::vector<Suite> suites;
     if (!result.checks.empty()) suites.push_back({"imagebake.check", result.checks});
     if (result.boot) suites.push_back({"imagebake.boot", boot_findings(*result.boot)});
+    if (!result.boot && !result.outputs.empty() && !result.failure) {
+        suites.push_back(
+            {"imagebake.boot",
+             {{.outcome = Outcome::not_applicable, .detail = "the image was not booted", .check = "boot"}}});
+    }
     const bool shows_failure = !suites.empty() && !failed_checks(suites.back().findings).empty();
     if (result.failure && !shows_failure) {
         const Finding finding{.outcome = Outcome::could_not_check,
