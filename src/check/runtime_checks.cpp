@@ -38,7 +38,7 @@ Finding check_pinned_images(const Case& image) {
     auto faults = pinned_image_faults(read_pinned_images(*image.view.mounted), wanted, "", Outcome::fail);
     if (const auto& baked = goal.kubernetes) {
         const auto& state = runtime_of(image);
-        append(faults, sandbox_faults(state, *baked, Outcome::fail));
+        append(faults, sandbox_faults(state, image.files, *baked, Outcome::fail));
         if (!state.kubeadm.empty() && state.kubeadm != baked->release) {
             faults.push_back(
                 {.problem = {"they are those of kubeadm " + baked->release + ", and it is now " + state.kubeadm,

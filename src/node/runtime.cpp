@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "core/settings.h"
 #include "node/kubernetes.h"
 
@@ -33,6 +35,12 @@ void read_config_dump(const std::string& dump, RuntimeState& state) {
             for (const auto& plugin : words(value, "[], "))
                 is_disabled = is_disabled || contains(split(plugin, '.'), "cri");
         }
+        if (table.empty() && key == "imports") {
+            for (const auto& file : words(value, "[], ")) {
+                const auto start = file.starts_with('/') ? GuestPath() : GuestPath(containerd_config).parent();
+                state.imports.push_back((start / file).str());
+            }
+        }
         if (table.ends_with(".cni]") && (key == "bin_dir" || key == "bin_dirs"))
             append(state.cni_directories, words(value, "[], "));
         if (key == "default_runtime_name") runtime = value;
@@ -43,6 +51,16 @@ void read_config_dump(const std::string& dump, RuntimeState& state) {
     }
     state.has_cri = !is_disabled && !state.sandbox_image.empty();
     state.driver = driver.value_or(CgroupDriver::cgroupfs);
+}
+
+/// In the order of their names, which is the order in which a glob brings them.
+std::set<GuestPath> imported_files(const RuntimeState& state, const GuestReader& files) {
+    std::set<GuestPath> imported;
+    for (const auto& pattern : state.imports) {
+        for (const auto& file : files.glob(pattern)) imported.insert(file);
+    }
+    imported.erase(GuestPath(containerd_config));  // which containerd 1.7 lists too
+    return imported;
 }
 
 CgroupDriver driver_named(const std::string& name) {
@@ -78,6 +96,38 @@ RuntimeState parse_runtime_state(std::string_view output) {
         read_config_dump(value_of(answers, "config"), state);
     }
     return state;
+}
+
+std::string config_file_for(const RuntimeState& state, const GuestReader& files, std::string_view key) {
+    // Before containerd 2, a file with any of CRI's settings replaces all of them.
+    const std::string_view sign = version_less(state.containerd, "2") ? "io.containerd.grpc.v1.cri" : key;
+    std::string last(containerd_config);
+    for (const auto& file : imported_files(state, files)) {
+        const auto all = config_lines(files, file);
+        if (std::any_of(all.begin(), all.end(), [&](const ConfigLine& line) { return has(line.text, sign); }))
+            last = file.str();
+    }
+    return last;
+}
+
+std::vector<GuestPath> unread_drop_ins(const RuntimeState& state, const GuestReader& files) {
+    if (state.containerd.empty() || !state.config_fault.empty()) return {};
+    auto unread = files.list(GuestPath(containerd_drop_ins), ".toml");
+    std::erase_if(unread,
+                  [imported = imported_files(state, files)](const auto& file) { return imported.contains(file); });
+    return unread;
+}
+
+Strings plugins_command() { return words("ctr plugins list --detailed id==cri"); }
+
+std::optional<std::string> why_cri_is_down(std::string_view plugins) {
+    bool is_listed = false;
+    for (const auto& line : lines(plugins)) {
+        const auto [field, value] = cut(line, ':').value_or(Halves{});
+        if (field == "ID" && value == "cri") is_listed = true;
+        if (field == "Message") return value;
+    }
+    return is_listed ? std::nullopt : std::optional<std::string>("it is among 'disabled_plugins'");
 }
 
 Strings pinned_images_command() {

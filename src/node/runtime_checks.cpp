@@ -9,9 +9,20 @@ Fault runtime_fault(const std::string& message, const std::string& hint, Outcome
     return {.problem = {.message = message, .hint = hint}, .severity = severity};
 }
 
-Fault config_fault(const std::string& message, const std::string& hint, Outcome severity = Outcome::fail) {
+Fault config_fault(const std::string& message, const std::string& hint) {
     return {.problem = {.message = message, .hint = hint, .where = std::string(containerd_config)},
-            .severity = severity};
+            .severity = Outcome::fail};
+}
+
+/// A setting of CRI's that is wrong, at the file that makes it so.
+Problem setting_problem(const RuntimeState& state, const GuestReader& files, std::string_view key, Problem problem) {
+    problem.where = config_file_for(state, files, key);
+    if (problem.where != containerd_config && version_less(state.containerd, "2")) {
+        problem.hint =
+            fmt::format("under containerd {} an imported file replaces all of CRI's settings, so write yours into {}",
+                        state.containerd, containerd_config);
+    }
+    return problem;
 }
 
 constexpr const char* install_by_baking = "run 'imagebake apply' with --kubernetes";
@@ -29,9 +40,34 @@ Faults runtime_faults(const RuntimeState& state, const GuestReader& files) {
         faults.push_back(
             config_fault("CRI is turned off, so kubelet cannot use containerd", "take it out of 'disabled_plugins'"));
     } else if (std::none_of(state.cni_directories.begin(), state.cni_directories.end(), has_plugins)) {
+        const Problem problem{"containerd looks for CNI plugins in " + join(state.cni_directories) + ", which has none",
+                              "point it at /opt/cni/bin, and install kubernetes-cni"};
+        faults.push_back({.problem = setting_problem(state, files, "bin_dir", problem), .severity = Outcome::fail});
+    }
+    return faults;
+}
+
+Fault cri_fault(const RuntimeState& state, const GuestReader& files, const std::string& why) {
+    // containerd puts the keys that it minds between back quotes.
+    const auto parts = split(why, '`');
+    return {.problem = {.message = "containerd runs without CRI, so kubelet cannot use it: " + why,
+                        .hint = "mend that setting",
+                        .where = config_file_for(state, files, parts.size() > 2 ? parts[1] : "cri")},
+            .severity = Outcome::fail};
+}
+
+Faults unread_drop_in_faults(const RuntimeState& state, const GuestReader& files, Outcome drift) {
+    const auto hint = version_less(state.containerd, "2")
+                          ? fmt::format("containerd {} cannot merge CRI's settings, so write yours into a whole {}",
+                                        state.containerd, containerd_config)
+                          : fmt::format(R"(add imports = ["{}/*.toml"] to {})", containerd_drop_ins, containerd_config);
+    Faults faults;
+    for (const auto& file : unread_drop_ins(state, files)) {
         faults.push_back(
-            config_fault("containerd looks for CNI plugins in " + join(state.cni_directories) + ", which has none",
-                         "point it at /opt/cni/bin, and install kubernetes-cni"));
+            {.problem = {.message = fmt::format("nothing reads it: {} does not import it", containerd_config),
+                         .hint = hint,
+                         .where = file.str()},
+             .severity = drift});
     }
     return faults;
 }
@@ -47,10 +83,13 @@ Finding judge_cgroup_drivers(const RuntimeState& state, const GuestReader& files
     const bool is_told_systemd = state.driver == CgroupDriver::systemd && !version_less(state.containerd, "2");
     if (kubelet.driver == state.driver || is_told_systemd)
         return {Outcome::pass, "containerd and kubelet both use " + name_of(state.driver)};
+    const auto problem = setting_problem(
+        state, files, "SystemdCgroup",
+        {.message = "", .hint = "set 'SystemdCgroup = true' for containerd, and 'cgroupDriver: systemd' for kubelet"});
     return {.outcome = Outcome::fail,
             .detail = fmt::format("containerd uses {} ({}), and kubelet is set up for {} ({}): pods restart at random",
-                                  name_of(state.driver), containerd_config, name_of(kubelet.driver), kubelet.where),
-            .remedy = "set 'SystemdCgroup = true' for containerd, and 'cgroupDriver: systemd' for kubelet"};
+                                  name_of(state.driver), problem.where, name_of(kubelet.driver), kubelet.where),
+            .remedy = problem.hint};
 }
 
 Finding judge_versions(const RuntimeState& state, const KubernetesVersion& wanted, const ContainerdRange& containerd,
@@ -105,11 +144,13 @@ Faults pinned_image_faults(const PinnedImages& store, const std::vector<BakedIma
     return faults;
 }
 
-Faults sandbox_faults(const RuntimeState& state, const BakedKubernetes& baked, Outcome drift) {
+Faults sandbox_faults(const RuntimeState& state, const GuestReader& files, const BakedKubernetes& baked,
+                      Outcome drift) {
     if (!state.has_cri || state.sandbox_image == baked.pause_image()) return {};
-    return {config_fault(
+    const Problem problem{
         fmt::format("containerd's pause image is {}, not kubeadm's {}", state.sandbox_image, baked.pause_image()),
-        "name kubeadm's there, which is the one that is preloaded", drift)};
+        "name kubeadm's there, which is the one that is preloaded"};
+    return {{.problem = setting_problem(state, files, "sandbox", problem), .severity = drift}};
 }
 
 }  // namespace imagebake

@@ -11,6 +11,9 @@ namespace imagebake {
 
 /// containerd and runc run, and containerd serves CRI and finds CNI plugins.
 [[nodiscard]] Faults runtime_faults(const RuntimeState& state, const GuestReader& files);
+/// `why` is what a running containerd has said.
+[[nodiscard]] Fault cri_fault(const RuntimeState& state, const GuestReader& files, const std::string& why);
+[[nodiscard]] Faults unread_drop_in_faults(const RuntimeState& state, const GuestReader& files, Outcome drift);
 [[nodiscard]] std::string runtime_summary(const RuntimeState& state);
 
 [[nodiscard]] Finding judge_cgroup_drivers(const RuntimeState& state, const GuestReader& files);
@@ -21,6 +24,7 @@ namespace imagebake {
 [[nodiscard]] Faults pinned_image_faults(const PinnedImages& store, const std::vector<BakedImage>& wanted,
                                          const std::string& sandbox_image, Outcome drift);
 /// containerd starts its sandboxes from the image that kubeadm names.
-[[nodiscard]] Faults sandbox_faults(const RuntimeState& state, const BakedKubernetes& baked, Outcome drift);
+[[nodiscard]] Faults sandbox_faults(const RuntimeState& state, const GuestReader& files, const BakedKubernetes& baked,
+                                    Outcome drift);
 
 }  // namespace imagebake

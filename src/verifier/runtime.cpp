@@ -11,6 +11,13 @@ namespace {
 constexpr std::chrono::minutes runtime_patience(3);
 constexpr const char* see_journal = "run 'systemctl start containerd', and see 'journalctl -b -u containerd'";
 
+std::string ask_containerd(const Strings& command) {
+    if (geteuid() != 0) throw host_failure("only root may ask containerd", "", ErrorKind::not_permitted);
+    const auto answer = run(command, runtime_patience);
+    if (answer.status != 0) throw host_failure("containerd does not answer: " + last_lines(answer.err, 1), see_journal);
+    return answer.out;
+}
+
 }  // namespace
 
 const RuntimeState& LiveRuntime::state() {
@@ -34,6 +41,11 @@ LiveRuntime::Daemon LiveRuntime::daemon() {
 
 Finding LiveRuntime::check_runtime() {
     auto faults = runtime_faults(state(), root_);
+    append(faults, unread_drop_in_faults(state(), root_, Outcome::warn));
+    if (daemon() == Daemon::running && state().has_cri) {
+        if (const auto why = why_cri_is_down(ask_containerd(plugins_command())))
+            faults.push_back(cri_fault(state(), root_, *why));
+    }
     if (daemon() == Daemon::down)
         faults.push_back({.problem = {"containerd is not running", see_journal}, .severity = Outcome::fail});
     return weigh(faults, runtime_summary(state()) + (daemon() == Daemon::starting ? "; it has yet to start" : ""));
@@ -49,12 +61,10 @@ Finding LiveRuntime::check_versions() {
 
 Finding LiveRuntime::check_pinned_images() {
     if (daemon() != Daemon::running) return {Outcome::not_applicable, "containerd is not running to be asked"};
-    if (geteuid() != 0) throw host_failure("only root may ask containerd", "", ErrorKind::not_permitted);
-    const auto listed = run(pinned_images_command(), runtime_patience);
-    if (listed.status != 0) throw host_failure("containerd does not answer: " + last_lines(listed.err, 1), see_journal);
+    const auto store = parse_pinned_images(ask_containerd(pinned_images_command()));
     const auto sandbox = expected_.kubernetes ? state().sandbox_image : "";
-    auto faults = pinned_image_faults(parse_pinned_images(listed.out), expected_.images, sandbox, Outcome::warn);
-    if (expected_.kubernetes) append(faults, sandbox_faults(state(), *expected_.kubernetes, Outcome::warn));
+    auto faults = pinned_image_faults(store, expected_.images, sandbox, Outcome::warn);
+    if (expected_.kubernetes) append(faults, sandbox_faults(state(), root_, *expected_.kubernetes, Outcome::warn));
     return weigh(faults, count_of(expected_.images.size(), "image") + " in containerd's store, pinned");
 }
 
