@@ -18,6 +18,7 @@ find_package(spdlog REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(tomlplusplus REQUIRED)
 
 # The build tree is laid out as an installation is, so the program finds its data the same way in both.
 set(data_directory ${PROJECT_BINARY_DIR}/share/imagebake)

@@ -50,6 +50,7 @@ Findings judge_as_baked(Image& image, const Goal& goal, const std::vector<BakedC
     bool ran_programs = false;
     for (const auto& baked : changes) {
         if (baked.by == BakedChange::By::plan) edited.push_back(baked.change.path);
+        if (baked.by == BakedChange::By::hook) image.baseline.by_hooks.insert(baked.change.path);
         if (baked.by == BakedChange::By::packages || baked.by == BakedChange::By::hook) ran_programs = true;
     }
     image.survey = survey_again(image.survey, image.guest, edited, image.scratch);

@@ -51,7 +51,10 @@ inline constexpr const char* bake_it = "run 'imagebake apply'";
 [[nodiscard]] Finding check_kernel_arguments(const Case& image);
 [[nodiscard]] Finding check_module_settings(const Case& image);
 
+// configuration_check.cpp
+[[nodiscard]] Finding check_configuration(const Case& image);
 // runtime_checks.cpp
+[[nodiscard]] const RuntimeState& runtime_of(const Case& image);
 [[nodiscard]] Finding check_runtime(const Case& image);
 [[nodiscard]] Finding check_cgroup_driver(const Case& image);
 [[nodiscard]] Finding check_versions(const Case& image);

@@ -103,6 +103,7 @@ Findings judge(const GuestReader& image, const Survey& survey, const Goal& goal,
     const Case subject{.files = image, .survey = survey, .goal = goal, .view = view};
     Findings findings;
     std::vector checks(image_checks.begin(), image_checks.end());
+    checks.push_back({.name = check_name::configuration, .run = check_configuration});
     append(checks, node_checks_for(subject));
     for (const auto& check : checks) {
         findings.push_back(run_check(check, subject));

@@ -14,6 +14,7 @@ struct Baseline {
     std::map<KernelRelease, Initramfs> initramfs{};
     bool kernel_was_signed = false;
     std::map<GuestPath, FileType> touched{};  // what the bake has written since
+    std::set<GuestPath> by_hooks{};           // those of them that a hook has
 };
 
 /// What a plan's programs have yet to do. What comes of that is not known.

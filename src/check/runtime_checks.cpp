@@ -5,7 +5,6 @@
 #include "containers/store.h"
 
 namespace imagebake {
-namespace {
 
 const RuntimeState& runtime_of(const Case& image) {
     if (image.runtime) return *image.runtime;
@@ -13,8 +12,6 @@ const RuntimeState& runtime_of(const Case& image) {
     if (!answers.succeeded()) throw unmet("the image's shell failed: " + last_lines(answers.output, 3));
     return image.runtime.emplace(parse_runtime_state(answers.output));
 }
-
-}  // namespace
 
 Finding check_runtime(const Case& image) {
     const auto& state = runtime_of(image);
