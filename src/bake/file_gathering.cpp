@@ -19,11 +19,34 @@ constexpr std::size_t most_members = 100000;  // their manifest must stay within
 constexpr auto largest_member = 2 * gib;
 constexpr auto largest_archive = 16 * gib;
 
+bool keeps_others_out(const fs::file_status& status) {
+    const auto needed = fs::is_directory(status) ? fs::perms::others_exec : fs::perms::others_read;
+    return (status.permissions() & needed) == fs::perms::none;
+}
+
+std::uint32_t usual_mode(bool can_be_run, bool is_secret) {
+    return (can_be_run ? 0755U : 0644U) & (is_secret ? 0700U : 0777U);
+}
+
 Content read_content(const fs::path& file) {
     constexpr auto worth_a_step = 128 * mib;
     if (fs::file_size(file) < worth_a_step) return Content::of_file(file);
     const log::Step step("Read " + file.filename().string());
     return {file, 0, fs::file_size(file), hash_files({file}).at(0)};
+}
+
+/// Whether other users of the host are kept from a file or directory. The directories that lead to `base` do not count:
+/// a profile in a private home is no sign that its files are secrets.
+bool is_private_on_host(const fs::path& path, const fs::path& base) {
+    const auto real = fs::canonical(path);
+    const auto home = fs::canonical(base);
+    const auto leads_home = [&](const fs::path& directory) {
+        return std::mismatch(directory.begin(), directory.end(), home.begin(), home.end()).first == directory.end();
+    };
+    for (auto part = real; !leads_home(part); part = part.parent_path()) {
+        if (keeps_others_out(fs::status(part))) return true;
+    }
+    return false;
 }
 
 class FileGatherer {
@@ -36,7 +59,7 @@ public:
                        [&](const FileSpec::Text& text) {
                            add(Entry::file(spec_.path, text.content, spec_.mode.value_or(0644)));
                        },
-                       [&](const FileSpec::Copy& copy) { add_copy(path_for_arch(copy.source, arch)); },
+                       [&](const FileSpec::Copy& copy) { add_copy(path_for_arch(copy.source, arch), copy.base); },
                        [&](const FileSpec::Archive& archive) {
                            add_archive(path_for_arch(archive.file, arch), scratch.fresh("unpacked"));
                        },
@@ -56,7 +79,9 @@ private:
                   .where = spec_.why.where}}};
     }
 
-    void add_top_directory() { add_directory(spec_.path, spec_.mode.value_or(0755), spec_.mode.has_value()); }
+    void add_top_directory(bool is_secret = false) {
+        add_directory(spec_.path, spec_.mode.value_or(usual_mode(true, is_secret)), spec_.mode.has_value());
+    }
 
     void add(Entry entry, WantedEntry::Kind kind = WantedEntry::Kind::exactly) {
         if (entries_.size() >= most_members)
@@ -77,35 +102,47 @@ private:
                 exact && path == spec_.path ? WantedEntry::Kind::exactly : WantedEntry::Kind::exists);
     }
 
-    /// The host's umask and owner play no part: only whether the file can be run.
-    [[nodiscard]] Entry host_file(const fs::path& from, const GuestPath& to, std::optional<std::uint32_t> mode) const {
-        if (!fs::exists(from)) throw refusal("there is no file '" + from.string() + "' for this architecture", "");
+    /// The host's owner plays no part: only whether the file can be run, and whether it is private.
+    [[nodiscard]] Entry host_file(const fs::path& from, const GuestPath& to, bool is_secret) const {
         if (!fs::is_regular_file(from) || fs::file_size(from) > largest_file_)
             throw refusal(from.string() + " is no regular file of up to 2 GiB", "");
         const bool runs = (fs::status(from).permissions() & fs::perms::owner_exec) != fs::perms::none;
         return {.path = to,
                 .type = FileType::file,
-                .mode = mode.value_or(runs ? 0755 : 0644),
+                .mode = usual_mode(runs, is_secret),
                 .uid = 0,
                 .gid = 0,
                 .content = read_content(from)};
     }
 
-    void add_copy(const fs::path& source) {
+    void add_copy(const fs::path& source, const fs::path& base) {
         from_ = source;
-        if (!fs::is_directory(source)) {
-            add(host_file(source, spec_.path, spec_.mode));
+        if (!fs::exists(source)) throw refusal("there is no file '" + source.string() + "' for this architecture", "");
+        const bool is_secret = is_private_on_host(source, base);
+        if (fs::is_directory(source)) {
+            add_top_directory(is_secret);
+            add_tree(source, spec_.path, is_secret);
             return;
         }
-        add_top_directory();
-        for (const auto& item : fs::recursive_directory_iterator(from_)) {
-            const auto to = spec_.path / item.path().lexically_relative(from_).string();
+        auto file = host_file(source, spec_.path, is_secret);
+        file.mode = spec_.mode.value_or(file.mode);
+        add(file);
+    }
+
+    /// What lies in a private directory is made private itself, since the image may have that directory already.
+    void add_tree(const fs::path& directory, const GuestPath& place, bool lies_in_secret) {
+        for (const auto& item : fs::directory_iterator(directory)) {
+            const auto to = place / item.path().filename().string();
             if (item.is_symlink()) {
                 add(Entry::link(to, fs::read_symlink(item)));
-            } else if (item.is_directory()) {
-                add_directory(to, 0755, false);
+                continue;
+            }
+            const bool is_secret = lies_in_secret || keeps_others_out(item.status());
+            if (item.is_directory()) {
+                add_directory(to, usual_mode(true, is_secret), false);
+                add_tree(item, to, is_secret);
             } else {
-                add(host_file(item, to, std::nullopt));
+                add(host_file(item, to, is_secret));
             }
         }
     }
@@ -133,7 +170,9 @@ private:
         // A server tells no mode.
         const Content content(file, 0, fs::file_size(file), sum);
         const bool runs = content.read_at(0, 4) == "\177ELF" || content.read_at(0, 2) == "#!";
-        add({.path = spec_.path, .mode = spec_.mode.value_or(runs ? 0755 : 0644), .content = content});
+        const auto local = url.starts_with("file:") ? Url::parse(url) : std::nullopt;
+        const bool is_secret = local && fs::exists(local->path) && keeps_others_out(fs::status(local->path));
+        add({.path = spec_.path, .mode = spec_.mode.value_or(usual_mode(runs, is_secret)), .content = content});
     }
 
     [[nodiscard]] GuestPath place_of(const std::string& name) const {
@@ -207,8 +246,9 @@ std::vector<Entry> gather_inputs(const HookSpec& hook, Arch arch, const Scratch&
     std::vector<WantedEntry> gathered;
     for (const auto& input : hook.inputs) {
         const auto source = path_for_arch(input, arch);
-        const FileSpec spec{
-            .path = GuestPath(source.filename().string()), .what = FileSpec::Copy{source}, .why = hook.why};
+        const FileSpec spec{.path = GuestPath(source.filename().string()),
+                            .what = FileSpec::Copy{.source = source, .base = hook.base},
+                            .why = hook.why};
         FileGatherer(spec, gathered, UINT64_MAX).gather(arch, true, scratch);
     }
     std::vector<Entry> inputs;

@@ -4,6 +4,7 @@
 #include "plan/cautions.h"
 #include "plan/needs.h"
 #include "plan/projection.h"
+#include "survey/privacy.h"
 
 namespace imagebake {
 
@@ -44,6 +45,10 @@ Draft draft_plan(Image& image, const Goal& goal, const std::optional<Transaction
     auto plan = make_plan(image.guest, image.survey, goal, solved);
     const auto edits = plan.all_edits();
     const Projection planned(image.guest, edits);
+    for (auto& edit : plan.edits) {
+        const auto& path = edit.subject().path;
+        edit.is_shut_away = !lies_in_the_open(planned, path) || (edit.before && !lies_in_the_open(image.guest, path));
+    }
     const auto survey = survey_again(image.survey, planned, paths_of(edits), image.scratch);
     auto needed = needed_packages(planned, survey, goal);
     plan.boot = plan_boot_change(image.guest, survey, goal, plan.edits, plan.packages, image.initramfs);

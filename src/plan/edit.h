@@ -9,7 +9,8 @@ struct Edit {
     std::optional<Entry> before;
     std::optional<Entry> after;
     std::string reason;
-    bool is_users = false;  // an entry of their own profile asks for it
+    bool is_users = false;      // an entry of their own profile asks for it
+    bool is_shut_away = false;  // it lies under a directory that other users cannot enter, before or afterwards
 
     [[nodiscard]] const Entry& subject() const { return after ? *after : before.value(); }
     [[nodiscard]] Change change() const {

@@ -8,6 +8,7 @@
 #include "plan/undoing.h"
 #include "plan/wanted.h"
 #include "profile/document.h"
+#include "survey/privacy.h"
 
 namespace imagebake {
 namespace {
@@ -70,9 +71,10 @@ std::vector<Hook> plan_hooks(const Goal& goal, const std::optional<Manifest>& pr
     return due;
 }
 
-Entry manifest_entry(const GuestPath& place, const Manifest& manifest) {
+Entry manifest_entry(const GuestPath& place, const Manifest& manifest, const GuestReader& planned) {
     // The hash of a short secret gives the secret away.
-    const auto is_secret = [](const Manifest::File& file) {
+    const auto is_secret = [&](const Manifest::File& file) {
+        if ((file.is_payload || file.original) && !lies_in_the_open(planned, file.entry.path)) return true;
         return (file.is_payload && (file.entry.mode & 04U) == 0) || (file.original && (file.original->mode & 04U) == 0);
     };
     const bool guarded =
@@ -119,7 +121,7 @@ Plan plan_under(const Conditions& conditions, const GuestReader& image, const Su
               .unknown = wanted.unknown,
               .warnings = std::move(files.warnings)};
 
-    const auto entry = manifest_entry(place, manifest);
+    const auto entry = manifest_entry(place, manifest, Projection(image, plan.edits));
     if (const auto* now = places.find(place); now == nullptr || !now->same_as(entry)) {
         plan.edits.push_back({.before = now == nullptr ? std::nullopt : std::optional(*now),
                               .after = entry,

@@ -25,6 +25,8 @@ public:
     /// Whether the text is what a baked image records.
     [[nodiscard]] bool is_manifest() const { return from_.is_manifest; }
 
+    [[nodiscard]] const fs::path& directory() const { return from_.directory; }
+
     /// Whether the node is a map or empty. Keys other than `allowed` are problems, and so are blank single values.
     bool section(const Node& node, const Strings& allowed);
     /// The values of a map with free keys.

@@ -54,7 +54,8 @@ std::vector<FileSpec::What> kinds_given(Fields& fields, const Node& item) {
                             "quote a text that starts with '#'; write \"\" for none");
         kinds.emplace_back(FileSpec::Text{fields.text(content)});
     }
-    if (!item["source"].is_empty()) kinds.emplace_back(FileSpec::Copy{fields.host_path(item["source"])});
+    if (!item["source"].is_empty())
+        kinds.emplace_back(FileSpec::Copy{.source = fields.host_path(item["source"]), .base = fields.directory()});
     if (!item["archive"].is_empty()) kinds.emplace_back(FileSpec::Archive{fields.host_path(item["archive"])});
     if (!item["url"].is_empty()) {
         kinds.emplace_back(parse_download(fields, item));

@@ -44,6 +44,7 @@ std::vector<HookSpec> parse_hooks(Fields& fields, const Node& node) {
         }
         if (!item["name"].is_empty()) hook.given_name = fields.word(item["name"], "_-.", "hook name");
         hook.inputs = parse_inputs(fields, item["inputs"]);
+        hook.base = fields.directory();
         hook.timeout = fields.duration(item["timeout"]).value_or(hook.timeout);
         if (hook.timeout.count() == 0) fields.complain(item["timeout"], "a hook's timeout cannot be zero");
         hooks.push_back(hook);

@@ -80,6 +80,7 @@ struct FileSpec {
     };
     struct Copy {
         fs::path source;  // a file or a tree
+        fs::path base{};  // the directory of the profile that names it
     };
     struct Archive {
         fs::path file;
@@ -119,6 +120,7 @@ struct HookSpec {
     std::chrono::seconds timeout{900};
     std::string given_name{};
     std::vector<fs::path> inputs{};  // files and trees
+    fs::path base{};                 // the directory of the profile that names them
     Why why{};
 
     /// Null for a command.

@@ -85,7 +85,7 @@ Description Description::of(const Result& result) {
     for (const auto& entry : result.contents.files) {
         auto& file = description.files[entry.path.str()] = entry_document(entry);
         // The hash of a short secret gives the secret away.
-        if ((entry.mode & 04U) == 0) file.erase("sha256");
+        if (result.contents.private_files.contains(entry.path)) file.erase("sha256");
     }
     description.images = result.contents.images;
     for (const auto& program : result.contents.programs)

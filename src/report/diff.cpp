@@ -23,7 +23,7 @@ std::string unified_diff(const Edit& edit, const Scratch& scratch) {
     const auto before = showable_text(edit.before);
     const auto after = showable_text(edit.after);
     const auto& path = edit.subject().path.str();
-    if (!before || !after || before == after || path == layout::manifest) return {};
+    if (edit.is_shut_away || !before || !after || before == after || path == layout::manifest) return {};
     const auto old_name = edit.before ? "a" + path : "/dev/null";
     const auto new_name = edit.after ? "b" + path : "/dev/null";
     // Most files are new, and an archive can hold thousands: they are not worth a process each.

@@ -2,8 +2,22 @@
 
 #include "containers/store.h"
 #include "core/layout.h"
+#include "survey/privacy.h"
 
 namespace imagebake {
+
+namespace {
+
+void note_what_is_private(const GuestReader& guest, Contents& contents) {
+    contents.private_files.clear();
+    for (const auto& entry : contents.files) {
+        const bool is_open = (entry.mode & 04U) != 0 && lies_in_the_open(guest, entry.path);
+        if (entry.type == FileType::file && !is_open) contents.private_files.insert(entry.path);
+    }
+    for (auto& program : contents.programs) program.is_public = !contents.private_files.contains(program.entry.path);
+}
+
+}  // namespace
 
 Contents contents_as_baked(const GuestReader& guest, const Survey& survey) {
     Contents contents;
@@ -17,9 +31,10 @@ Contents contents_as_baked(const GuestReader& guest, const Survey& survey) {
     contents.images = survey.manifest->images;
     contents.ruleset = guest.read(GuestPath(layout::ruleset)).value_or("");
     for (const auto& file : guest.list(GuestPath(layout::drop_ins), ".nft")) {
-        const bool is_public = (guest.stat(file).value_or(FileInfo{}).mode & 04U) != 0;
-        if (is_public) contents.ruleset += "# " + file.str() + "\n" + trim(guest.read(file).value_or("")) + "\n";
+        if (is_public(guest, file))
+            contents.ruleset += "# " + file.str() + "\n" + trim(guest.read(file).value_or("")) + "\n";
     }
+    note_what_is_private(guest, contents);
     return contents;
 }
 
@@ -30,11 +45,12 @@ Contents read_contents(Guest& guest, const Survey& survey) {
     }
     std::map<GuestPath, const Entry*> now;
     for (const auto& entry : contents.files) now[entry.path] = &entry;
-    for (const auto& [baked, url] : std::exchange(contents.programs, {})) {
-        const auto* entry = now[baked.path];
+    for (const auto& baked : std::exchange(contents.programs, {})) {
+        const auto* entry = now[baked.entry.path];
         if (entry != nullptr && entry->is_program())
-            contents.programs.push_back({.entry = *entry, .url = entry->content == baked.content ? url : ""});
+            contents.programs.push_back({.entry = *entry, .url = entry->content == baked.entry.content ? baked.url : ""});
     }
+    note_what_is_private(guest, contents);
     const auto store = contents.images.empty() ? PinnedImages() : read_pinned_images(guest);
     for (auto image : std::exchange(contents.images, {})) {
         for (const auto& stored : store) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "survey/survey.h"
 
 namespace imagebake {
@@ -8,15 +10,17 @@ namespace imagebake {
 struct Program {
     Entry entry;
     std::string url{};  // empty if it was not downloaded
+    bool is_public = false;
 
     /// Empty unless anybody may read the file: the hash of a short secret gives the secret away.
-    [[nodiscard]] std::string public_sha256() const { return (entry.mode & 04U) != 0 ? entry.content.sha256() : ""; }
+    [[nodiscard]] std::string public_sha256() const { return is_public ? entry.content.sha256() : ""; }
 };
 
 /// What a bake has put into an image. It is empty for one that is not baked.
 struct Contents {
     std::vector<Entry> files{};
-    std::string ruleset{};  // with its drop-ins
+    std::set<GuestPath> private_files{};  // those of them that other users cannot read
+    std::string ruleset{};                // with its drop-ins
     std::vector<Program> programs{};
     std::vector<BakedImage> images{};
 };
