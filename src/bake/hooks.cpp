@@ -5,6 +5,18 @@
 #include "host/log.h"
 
 namespace imagebake {
+namespace {
+
+/// A shell quotes the line at which it fails, and a command may hold a secret.
+std::string without_own_lines(const Hook& hook, std::string output) {
+    constexpr std::size_t longest_command = 64 * kib;
+    for (const auto& line : hook.is_command ? lines(hook.script.read_at(0, longest_command)) : Strings()) {
+        if (words(line).size() > 1) output = replace_all(output, trim(line), "(a line of the hook)");
+    }
+    return output;
+}
+
+}  // namespace
 
 void run_hook(Guest& guest, const Hook& hook, const Survey& survey, const std::string& profile_name) {
     Command command{
@@ -20,7 +32,7 @@ void run_hook(Guest& guest, const Hook& hook, const Survey& survey, const std::s
                         {"SYSTEMD_OFFLINE", "1"}},
         .inputs = {{"hook", hook.script}},
         .limit = hook.timeout,
-        .on_line = [](const std::string& line) { log::info("| " + line); }};
+        .on_line = [&](const std::string& line) { log::info("| " + without_own_lines(hook, line)); }};
     command.input_tree = {Entry::directory("/inputs"_guest)};
     for (auto input : hook.inputs) {
         input.path = "/inputs"_guest / input.path.str();
@@ -33,12 +45,14 @@ void run_hook(Guest& guest, const Hook& hook, const Survey& survey, const std::s
 
     const auto result = guest.run(command);
     if (result.succeeded()) return;
-    const auto tail = result.output.empty() ? "" : ":\n" + last_lines(result.output, 10);
+    const auto tail = result.output.empty() ? "" : ":\n" + without_own_lines(hook, last_lines(result.output, 10));
     if (result.timed_out)
-        throw unmet(fmt::format("hook '{}' did not finish within {} s{}", hook.name, hook.timeout.count(), tail),
-                    "if it only needs longer, give it a 'timeout:'");
-    throw unmet(fmt::format("hook '{}' failed with status {}{}", hook.name, result.status, tail),
-                "hooks run inside the image as root, with no network");
+        throw unmet(fmt::format("hook '{}' did not finish within {} s{}", hook.public_name, hook.timeout.count(), tail),
+                    "if it only needs longer, give it a 'timeout:'")
+            .at(hook.why.where);
+    throw unmet(fmt::format("hook '{}' failed with status {}{}", hook.public_name, result.status, tail),
+                "hooks run inside the image as root, with no network")
+        .at(hook.why.where);
 }
 
 }  // namespace imagebake

@@ -14,12 +14,12 @@ Hook read_hook(const HookSpec& spec, Arch arch, const Scratch& scratch) {
     const bool is_program = text.starts_with("\177ELF");
     if (!is_program && split(text.substr(0, 256), '\n').front().ends_with('\r')) text = replace_all(text, "\r\n", "\n");
     if (!is_program && !text.starts_with("#!")) text = "#!/bin/sh -e\n" + text;
-    return {.name = spec.name(),
-            .public_name = spec.script() == nullptr && spec.given_name.empty() ? "run" : spec.name(),
+    return {.public_name = spec.script() == nullptr && spec.given_name.empty() ? "run" : spec.name(),
             .script = Content(text),
+            .is_command = spec.script() == nullptr,
             .environment = spec.environment,
             .timeout = spec.timeout,
-            .reason = spec.why.reason,
+            .why = spec.why,
             .inputs = gather_inputs(spec, arch, scratch)};
 }
 

@@ -28,12 +28,12 @@ struct WantedEntry {
 
 /// A hook with its script read.
 struct Hook {
-    std::string name;
-    std::string public_name;  // for manifest and report: a command may hold a secret
+    std::string public_name;  // never a command, which may hold a secret
     Content script;
+    bool is_command = false;  // the profile holds its text
     Settings environment{};
     std::chrono::seconds timeout{};
-    std::string reason{};
+    Why why{};
     std::vector<Entry> inputs{};  // with paths that start from their directory
 
     /// Changes when the hook does.

@@ -85,7 +85,8 @@ std::string plan_text(const Result& result, bool shows_ruleset) {
     for (const auto& edit : plan.edits) text += edit_text(edit, *result.scratch, shows_ruleset);
     for (const auto& [path, label] : plan.labels)
         text += fmt::format("~ {}\n    gets the label {}\n", path.str(), label);
-    for (const auto& hook : plan.hooks) text += fmt::format("! run hook {}\n    {}\n", hook.name, hook.reason);
+    for (const auto& hook : plan.hooks)
+        text += fmt::format("! run hook {}\n    {}\n", hook.public_name, hook.why.reason);
     text += table(image_rows(plan.images));
     for (const auto& edit : plan.cleaning) text += edit_text(edit, *result.scratch, shows_ruleset);
     if (!text.ends_with("\n\n")) text += "\n";
