@@ -12,7 +12,8 @@ namespace imagebake {
 namespace {
 
 void refuse_reckless(const Profile& profile) {
-    if (const auto problem = reckless_enforcement(profile)) throw Error(ExitStatus::bad_input, {*problem});
+    if (const auto problems = reckless_enforcement(profile); !problems.empty())
+        throw Error(ExitStatus::bad_input, problems);
 }
 
 struct ChosenProfile {
@@ -72,9 +73,7 @@ Goal choose_goal(const GoalRequest& request, const Survey& survey, const Scratch
     require_suitable(profile, survey);
 
     const bool extends_manifest = request.choice.profile.empty() && manifest;
-    const bool was_enforcing =
-        extends_manifest && manifest->profile.value(Json::json_pointer("/firewall/mode"), Json()) == "enforce";
-    if (!was_enforcing) refuse_reckless(profile);
+    if (!extends_manifest || !manifest->enforces()) refuse_reckless(profile);
 
     auto payload = gather_payload(profile, survey.arch, request.offline, scratch);
     if (extends_manifest) carry_over(*manifest, profile, payload);

@@ -55,6 +55,7 @@ Draft draft_plan(Image& image, const Goal& goal, const std::optional<Transaction
     const auto coming = what_comes(survey, goal, plan, needed, solved.has_value());
 
     auto refusals = firewalls_turned_off_unasked(image.guest, goal.profile);
+    append(refusals, dismantled_unasked(image.survey.manifest, goal.profile));
     if (!coming.packages) append(refusals, plan.unknown);
     if (!refusals.empty()) throw Error(ExitStatus::unmet, refusals);
     auto findings = judge_as_planned(image, planned, survey, goal, plan, coming);

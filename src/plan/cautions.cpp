@@ -52,11 +52,6 @@ std::vector<Problem> firewall_warnings(const GuestReader& image, const GuestRead
                          another_filters ? "" : ", so this host drops nothing"),
              "rely on the cloud's firewall, or bake with --firewall enforce"});
     }
-    const bool names_role = contains(profile.components, "control-plane") || contains(profile.components, "worker");
-    if (mode == FirewallMode::enforce && !names_role) {
-        warnings.push_back({"this image suits workers only: the API server's and etcd's ports are closed",
-                            "add --with control-plane, or --with worker if that is meant"});
-    }
     return warnings;
 }
 
@@ -84,20 +79,56 @@ std::vector<Problem> kubernetes_warnings(const KubernetesSpec& spec) {
 
 }  // namespace
 
-std::optional<Problem> reckless_enforcement(const Profile& profile) {
+std::vector<Problem> reckless_enforcement(const Profile& profile) {
+    if (profile.firewall.mode() != FirewallMode::enforce) return {};
+    std::vector<Problem> problems;
     const auto& flows = profile.firewall.allow;
     const bool has_own =
         std::any_of(flows.begin(), flows.end(), [](const Flow& flow) { return flow.why.author == Author::user; });
-    if (profile.firewall.mode() != FirewallMode::enforce || !profile.cnis.empty() || has_own) return std::nullopt;
-    return Problem{
-        "enforcing with no CNI would drop the traffic between pods on different nodes",
-        "name the CNI with --with ('imagebake profiles' lists them), or list its traffic under firewall.allow"};
+    if (profile.cnis.empty() && !has_own) {
+        problems.push_back(
+            {"enforcing with no CNI would drop the traffic between pods on different nodes",
+             "name the CNI with --with ('imagebake profiles' lists them), or list its traffic under firewall.allow"});
+    }
+    for (const auto& [name, harm] :
+         {Halves{"admin", "admit SSH from anywhere"}, Halves{"nodes", "take every private address for a node"}}) {
+        const auto network = profile.firewall.networks.find(name);
+        if (network == profile.firewall.networks.end() || !network->second.is_default) continue;
+        problems.push_back({fmt::format("enforcing with no network '{}' would {}", name, harm),
+                            fmt::format("name it in a profile: firewall: {{networks: {{{}: [RANGE, ...]}}}}", name)});
+    }
+    // k3s and RKE2 open the ports of servers and agents alike.
+    const Strings roles{"control-plane", "worker", "k3s", "rke2"};
+    if (std::find_first_of(roles.begin(), roles.end(), profile.components.begin(), profile.components.end()) ==
+        roles.end()) {
+        problems.push_back({"enforcing with no role would close the API server's and etcd's ports",
+                            "add --with control-plane, or --with worker if that is meant"});
+    }
+    return problems;
+}
+
+std::vector<Problem> dismantled_unasked(const std::optional<Manifest>& baked, const Profile& profile) {
+    if (!baked) return {};
+    const std::string way_to_add =
+        "to add to the image as it is, pass the file with --with in the place of --profile. ";
+    std::vector<Problem> problems;
+    if (baked->enforces() && !profile.firewall.chosen_mode) {
+        problems.push_back({"the image enforces its ruleset, and this profile would end that without saying so",
+                            way_to_add + "Else choose a mode with --firewall"});
+    }
+    if (baked->kubernetes && !profile.kubernetes.version && !profile.kubernetes.is_dropped) {
+        problems.push_back(
+            {fmt::format("the image is a node of Kubernetes {}, and this profile would end that without saying so",
+                         baked->kubernetes->release),
+             way_to_add + "Else name a version with --kubernetes, or write drop: {kubernetes: true}"});
+    }
+    return problems;
 }
 
 std::vector<Problem> firewalls_turned_off_unasked(const GuestReader& image, const Profile& profile) {
     std::vector<Problem> problems;
     for (const auto& firewall : find_other_firewalls(image)) {
-        if (!firewall.by_owner || profile.firewall.chosen_mode || !profile.masks(firewall.unit)) continue;
+        if (profile.firewall.chosen_mode || !profile.masks(firewall.unit)) continue;
         problems.push_back({.message = fmt::format("{}, and masking {} would turn that firewall off", firewall.evidence,
                                                    firewall.unit),
                             .hint = "if that is meant, choose what replaces it with --firewall audit, enforce or none",

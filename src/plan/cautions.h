@@ -9,9 +9,12 @@ namespace imagebake {
 // What a bake may do to an image, but only if the user has chosen it, or has at least been told.
 
 /// What is wrong with enforcing this profile's rules at all.
-[[nodiscard]] std::optional<Problem> reckless_enforcement(const Profile& profile);
+[[nodiscard]] std::vector<Problem> reckless_enforcement(const Profile& profile);
 
-/// Firewalls that somebody set up, and that the profile would turn off although it chooses no mode.
+/// What an earlier bake has built up, and the profile would take down merely by not naming it.
+[[nodiscard]] std::vector<Problem> dismantled_unasked(const std::optional<Manifest>& baked, const Profile& profile);
+
+/// Firewalls that filter, and that the profile would turn off although it chooses no mode.
 [[nodiscard]] std::vector<Problem> firewalls_turned_off_unasked(const GuestReader& image, const Profile& profile);
 
 /// `after` is the image as the edits leave it, and `survey` is of that.

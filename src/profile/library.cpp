@@ -87,8 +87,10 @@ public:
         const auto base = load(library_->directory_ / "base.yaml").own;
         if (!merged.contains(Json::json_pointer("/verifier/needs_cloud"))) layer.own.needs_cloud = base.needs_cloud;
         // Today's components may name a network that `base` did not have when the image was baked.
-        for (const auto& [network, shipped] : base.firewall.networks)
-            layer.own.firewall.networks.emplace(network, shipped);
+        for (const auto& [network, shipped] : base.firewall.networks) {
+            auto& baked = layer.own.firewall.networks.emplace(network, shipped).first->second;
+            baked.is_default = shipped.is_default && baked.ranges == shipped.ranges && baked.includes.empty();
+        }
         for (const auto& repository : layer.own.repositories) {
             if (!repository.fallback)
                 problems_.push_back({"a manifest cannot add a repository", "", std::string(layout::manifest)});

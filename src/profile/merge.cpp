@@ -81,6 +81,18 @@ void add_kubernetes(KubernetesSpec& to, const KubernetesSpec& from) {
     }
 }
 
+/// What a version brings is laid in later, unless it comes from a manifest.
+void drop_kubernetes(Profile& profile) {
+    profile.kubernetes = {.is_dropped = true};
+    const auto is_its = [](const auto& entry) {
+        return entry.why.author == Author::shipped && entry.why.origin == kubernetes_origin;
+    };
+    std::erase_if(profile.packages, is_its);
+    std::erase_if(profile.enable, is_its);
+    std::erase_if(profile.mask, is_its);
+    std::erase_if(profile.files, is_its);
+}
+
 Problem cannot_drop(const std::string& name, const Strings& inherited, const Why& why) {
     return {.message = "cannot drop '" + name + "': it is not inherited",
             .hint = suggest(name, inherited),
@@ -314,6 +326,7 @@ std::vector<Problem> take_away(Profile& profile, const Profile& drop) {
     remove_each(profile.images, drop.images, std::mem_fn(&ImageSpec::name), problems);
     remove_each(profile.tests, drop.tests, by_identity, problems);
     remove_hooks(profile.hooks, drop.hooks, problems);
+    if (drop.kubernetes.is_dropped) drop_kubernetes(profile);
     const auto labels = texts(profile.labels, [](const auto& label) { return label.first; });
     for (const auto& [key, value] : drop.labels) {
         if (profile.labels.erase(key) == 0) problems.push_back(cannot_drop(key, labels, {}));
@@ -365,6 +378,8 @@ void add_implied(Profile& profile) {
 
 std::vector<Problem> find_conflicts(const Profile& profile) {
     std::vector<Problem> problems;
+    if (const auto& version = profile.kubernetes.version; version && profile.kubernetes.is_dropped)
+        problems.push_back({"'kubernetes' is both dropped and asked for", "remove one of the two", version->why.where});
     find_cni_conflicts(profile, problems);
     find_unit_conflicts(profile, problems);
     find_module_conflicts(profile, problems);

@@ -107,8 +107,9 @@ void parse_lists(Fields& fields, const Node& node, Profile& profile, bool droppi
 Profile parse_drop(Fields& fields, const Node& node) {
     Profile drop;
     fields.section(node, {"components", "modules", "sysctls", "packages", "repositories", "units", "files", "firewall",
-                          "verifier", "hooks", "hazards", "kernel", "labels", "images", "tests"});
+                          "verifier", "hooks", "hazards", "kernel", "labels", "images", "tests", "kubernetes"});
     parse_lists(fields, node, drop, true);
+    drop.kubernetes.is_dropped = fields.flag(node["kubernetes"]);
     const auto& sysctls = node["sysctls"];
     for (const auto& item : sysctls.kind == Node::Kind::map ? fields.entries(sysctls) : Fields::list(sysctls)) {
         drop.sysctls.push_back(

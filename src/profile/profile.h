@@ -152,6 +152,7 @@ struct KubernetesSpec {
     Strings fingerprints{};  // of keys with which those sign, beside the makers' own
     Wanted<std::string> registry{};
     Strings skip_images{};
+    bool is_dropped = false;  // the image is to be no node, even if it was one
     // These are shipped data, and follow from the version.
     ContainerdRange containerd{};
     Strings worker_images{};

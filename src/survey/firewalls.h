@@ -9,7 +9,6 @@ struct OtherFirewall {
     std::string unit;
     std::string evidence;
     std::string where;
-    bool by_owner;  // somebody set it up; firewalld filters as the vendor ships it
 };
 
 /// Those whose unit is masked already are left out.

@@ -44,6 +44,10 @@ struct Manifest {
     std::optional<BakedKubernetes> kubernetes{};
     std::vector<BakedImage> images{};
 
+    [[nodiscard]] bool enforces() const {
+        return profile.value(Json::json_pointer("/firewall/mode"), Json()) == "enforce";
+    }
+
     static Manifest parse(std::string_view text);
     /// The same for the same bake: it holds no time and no path of the host.
     [[nodiscard]] std::string text() const;
