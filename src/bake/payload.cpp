@@ -20,7 +20,8 @@ Hook read_hook(const HookSpec& spec, Arch arch, const Scratch& scratch) {
             .environment = spec.environment,
             .timeout = spec.timeout,
             .why = spec.why,
-            .inputs = gather_inputs(spec, arch, scratch)};
+            .inputs = gather_inputs(spec, arch, scratch),
+            .rerun = spec.rerun};
 }
 
 std::vector<ContainerImage> read_images(const ImageSpec& spec, Arch arch, const Scratch& scratch) {

@@ -56,6 +56,7 @@ Draft draft_plan(Image& image, const Goal& goal, const std::optional<Transaction
 
     auto refusals = firewalls_turned_off_unasked(image.guest, goal.profile);
     append(refusals, dismantled_unasked(image.survey.manifest, goal.profile));
+    append(refusals, plan.stale_hooks);
     if (!coming.packages) append(refusals, plan.unknown);
     if (!refusals.empty()) throw Error(ExitStatus::unmet, refusals);
     auto findings = judge_as_planned(image, planned, survey, goal, plan, coming);

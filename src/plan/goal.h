@@ -35,6 +35,7 @@ struct Hook {
     std::chrono::seconds timeout{};
     Why why{};
     std::vector<Entry> inputs{};  // with paths that start from their directory
+    std::optional<bool> rerun{};
 
     /// Changes when the hook does.
     [[nodiscard]] std::string fingerprint() const;

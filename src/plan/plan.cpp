@@ -3,6 +3,7 @@
 #include "core/layout.h"
 #include "plan/file_edits.h"
 #include "plan/generalize.h"
+#include "plan/hook_plan.h"
 #include "plan/projection.h"
 #include "plan/runtime.h"
 #include "plan/undoing.h"
@@ -52,25 +53,6 @@ Manifest start_manifest(const Survey& survey, const Goal& goal, const std::optio
     return manifest;
 }
 
-/// Returns those that have not run, and records all of them.
-std::vector<Hook> plan_hooks(const Goal& goal, const std::optional<Manifest>& previous, Manifest& manifest) {
-    std::vector<Hook> due;
-    auto done = previous ? previous->hooks : std::vector<Manifest::Hook>();
-    if (goal.extends_manifest) manifest.hooks = done;
-    for (const auto& hook : goal.payload.hooks) {
-        const auto fingerprint = hook.fingerprint();
-        const auto ran =
-            std::find_if(done.begin(), done.end(), [&](const auto& old) { return old.sha256 == fingerprint; });
-        if (ran == done.end() || !goal.extends_manifest) manifest.hooks.push_back({hook.public_name, fingerprint});
-        if (ran == done.end()) {
-            due.push_back(hook);
-        } else {
-            done.erase(ran);
-        }
-    }
-    return due;
-}
-
 Entry manifest_entry(const GuestPath& place, const Manifest& manifest, const GuestReader& planned) {
     // The hash of a short secret gives the secret away.
     const auto is_secret = [&](const Manifest::File& file) {
@@ -113,12 +95,15 @@ Plan plan_under(const Conditions& conditions, const GuestReader& image, const Su
         if (file.origin == Manifest::Origin::replaced && undoing.originals.contains(path))
             file.original = undoing.originals.at(path);
     }
+    auto hooks = plan_hooks(survey, goal, files.edits, solved.value_or(Transaction()));
+    manifest.hooks = std::move(hooks.records);
     Plan plan{.packages = solved.value_or(Transaction()),
               .edits = std::move(files.edits),
-              .hooks = plan_hooks(goal, survey.manifest, manifest),
+              .hooks = std::move(hooks.due),
               .owned = std::move(files.owned),
               .wanted = std::move(wanted_paths),
               .unknown = wanted.unknown,
+              .stale_hooks = std::move(hooks.stale),
               .warnings = std::move(files.warnings)};
 
     const auto entry = manifest_entry(place, manifest, Projection(image, plan.edits));

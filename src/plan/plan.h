@@ -15,7 +15,7 @@ struct Plan {
     Transaction packages{};
     BootChange boot{};
     std::vector<Edit> edits{};  // removals, then the rest with parents first
-    std::vector<Hook> hooks{};  // those that have not run
+    std::vector<Hook> hooks{};  // those that are due
     StoreChange images{};
     std::vector<Edit> cleaning{};  // by generalize; it is worked out again when the hooks have run
     Labels labels{};               // for paths of ours that stay as they are; all that changes is labelled too
@@ -24,6 +24,7 @@ struct Plan {
     std::set<GuestPath> wanted{};    // those, and what was found to be as the profile wants it
     std::vector<SpaceNeed> space{};
     std::vector<Problem> unknown{};  // users, groups and units that the packages must bring
+    std::vector<Problem> stale_hooks{};
     std::vector<Problem> warnings{};
 
     [[nodiscard]] bool empty() const {

@@ -198,6 +198,7 @@ private:
         set(item, "name", spec.given_name);
         set(item, "inputs", texts(spec.inputs, [](const fs::path& input) { return fs::absolute(input); }));
         set(item, "env", spec.environment);
+        if (spec.rerun) item["rerun"] = *spec.rerun;
         item["timeout"] = spec.timeout.count();
         return explained(item, spec.why);
     }

@@ -31,6 +31,7 @@ bool lacks_value(const Node& node) {
                               "mirror",
                               "containerd_mirror",
                               "registry",
+                              "rerun",
                               "unpack"};
     // A template with an unset variable leaves "", which is a text but no choice.
     if (contains(choice_keys, node.key))

@@ -29,7 +29,7 @@ std::vector<HookSpec> parse_hooks(Fields& fields, const Node& node) {
         HookSpec hook;
         hook.why = fields.why(item);
         if (item.kind == Node::Kind::map)
-            fields.section(item, {"name", "script", "run", "inputs", "env", "timeout", "reason"});
+            fields.section(item, {"name", "script", "run", "inputs", "env", "timeout", "rerun", "reason"});
         const auto& script = item.kind == Node::Kind::scalar ? item : item["script"];
         hook.what = fields.text(item["run"]);
         if (script.is_empty() == trim(hook.command()).empty()) {
@@ -44,6 +44,7 @@ std::vector<HookSpec> parse_hooks(Fields& fields, const Node& node) {
         }
         if (!item["name"].is_empty()) hook.given_name = fields.word(item["name"], "_-.", "hook name");
         hook.inputs = parse_inputs(fields, item["inputs"]);
+        if (!item["rerun"].is_empty()) hook.rerun = fields.flag(item["rerun"]);
         hook.base = fields.directory();
         hook.timeout = fields.duration(item["timeout"]).value_or(hook.timeout);
         if (hook.timeout.count() == 0) fields.complain(item["timeout"], "a hook's timeout cannot be zero");

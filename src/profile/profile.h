@@ -121,6 +121,7 @@ struct HookSpec {
     std::string given_name{};
     std::vector<fs::path> inputs{};  // files and trees
     fs::path base{};                 // the directory of the profile that names them
+    std::optional<bool> rerun{};     // whether it runs again when what lies beneath it changes
     Why why{};
 
     /// Null for a command.

@@ -34,6 +34,13 @@ Entry parse_manifest_entry(const Json& item) {
     return entry;
 }
 
+Manifest::Hook parse_manifest_hook(const Json& item) {
+    return {.name = item.at("name"),
+            .sha256 = item.at("sha256"),
+            .rerun = item.contains("rerun") ? std::optional(item["rerun"].get<bool>()) : std::nullopt,
+            .from = item.value("from", "")};
+}
+
 Manifest::File parse_manifest_file(const Json& item) {
     const auto entry = parse_manifest_entry(item);
     const auto* origin = std::find(origin_names.begin(), origin_names.end(), item.at("origin").get<std::string>());
@@ -69,7 +76,7 @@ Manifest Manifest::parse(std::string_view text) {
         Manifest manifest{
             .name = document.at("name"), .profile = document.at("profile"), .packages = document.at("packages")};
         if (manifest.name.empty() || !manifest.profile.is_object()) throw damaged_manifest("it names no profile");
-        for (const auto& item : document.at("hooks")) manifest.hooks.push_back({item.at("name"), item.at("sha256")});
+        for (const auto& item : document.at("hooks")) manifest.hooks.push_back(parse_manifest_hook(item));
         for (const auto& item : document.at("files")) manifest.files.push_back(parse_manifest_file(item));
         manifest.ruleset_fnv1a = document.at("ruleset_fnv1a");
         manifest.substituted = document.value("substituted", Strings());
@@ -96,7 +103,12 @@ std::string Manifest::text() const {
                   {"files", Json::array()}};
     document["kernels"] = kernels == KernelScope::all ? "all" : "default";
     if (!substituted.empty()) document["substituted"] = substituted;
-    for (const auto& hook : hooks) document["hooks"].push_back({{"name", hook.name}, {"sha256", hook.sha256}});
+    for (const auto& hook : hooks) {
+        Json item{{"name", hook.name}, {"sha256", hook.sha256}};
+        if (hook.rerun) item["rerun"] = *hook.rerun;
+        if (!hook.from.empty()) item["from"] = hook.from;
+        document["hooks"].push_back(std::move(item));
+    }
     if (!held.empty()) document["held"] = held;
     if (!arguments.added.empty() || !arguments.removed.empty())
         document["arguments"] = {{"added", arguments.added}, {"removed", arguments.removed}};

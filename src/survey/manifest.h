@@ -28,6 +28,8 @@ struct Manifest {
     struct Hook {
         std::string name;
         std::string sha256;
+        std::optional<bool> rerun{};
+        std::string from{};  // the profile or component that lists it
     };
 
     std::string name;
