@@ -14,6 +14,7 @@
 #include "host/digest.h"
 #include "host/locations.h"
 #include "plan/runtime.h"
+#include "plan/wanted.h"
 
 namespace imagebake {
 namespace {
@@ -141,6 +142,11 @@ void make_and_judge(const Request& request, const InputDisk& input, const std::o
     auto work = carry_out(image, result.goal, result.plan, request.script_limit);
     result.changes = std::move(work.paths);
     result.package_changes = std::move(work.packages);
+    if (result.plan.runs_programs()) {  // which may have made or removed what an `if_exists` asks about
+        auto conditions = read_conditions(image.guest, image.guest, result.goal.profile);
+        conditions.existed.insert(result.plan.existed.begin(), result.plan.existed.end());
+        result.plan.skipped = skipped_files(result.goal.profile, conditions);
+    }
     result.checks = judge_as_baked(image, result.goal, result.changes);
     append(result.plan.warnings, warnings_of(result.checks));
     result.survey = image.survey;

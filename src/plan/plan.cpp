@@ -102,6 +102,8 @@ Plan plan_under(const Conditions& conditions, const GuestReader& image, const Su
               .hooks = std::move(hooks.due),
               .owned = std::move(files.owned),
               .wanted = std::move(wanted_paths),
+              .skipped = skipped_files(goal.profile, conditions),
+              .existed = conditions.existed,
               .unknown = wanted.unknown,
               .stale_hooks = std::move(hooks.stale),
               .warnings = std::move(files.warnings)};

@@ -20,8 +20,10 @@ struct Plan {
     std::vector<Edit> cleaning{};  // by generalize; it is worked out again when the hooks have run
     Labels labels{};               // for paths of ours that stay as they are; all that changes is labelled too
 
-    std::vector<GuestPath> owned{};  // what has been or will be written by imagebake
-    std::set<GuestPath> wanted{};    // those, and what was found to be as the profile wants it
+    std::vector<GuestPath> owned{};   // what has been or will be written by imagebake
+    std::set<GuestPath> wanted{};     // those, and what was found to be as the profile wants it
+    std::vector<FileSpec> skipped{};  // by their `if_exists`
+    std::set<GuestPath> existed{};    // of the paths that those ask about, before the bake
     std::vector<SpaceNeed> space{};
     std::vector<Problem> unknown{};  // users, groups and units that the packages must bring
     std::vector<Problem> stale_hooks{};

@@ -11,6 +11,12 @@ namespace {
 
 constexpr std::string_view banner = "# Written by imagebake. Baking again replaces this file.\n";
 
+/// An entry that removes the very path that it asks about does not talk itself out of it.
+bool is_met(const Conditions& conditions, const GuestPath& if_exists, const std::optional<GuestPath>& removed) {
+    const bool removes_it = removed && if_exists.is_within(*removed);
+    return (removes_it ? conditions.existed : conditions.existing).contains(if_exists);
+}
+
 class EntryList {
 public:
     EntryList(const Profile& profile, const Conditions& conditions) : profile_(profile), conditions_(conditions) {}
@@ -130,10 +136,8 @@ public:
 
 private:
     [[nodiscard]] bool applies(const WantedEntry& file) const {
-        if (!file.if_exists) return true;
-        // An entry that removes the very path that it asks about does not talk itself out of it.
-        const bool removes_it = file.kind == WantedEntry::Kind::absent && file.if_exists->is_within(file.entry.path);
-        return (removes_it ? conditions_.existed : conditions_.existing).contains(*file.if_exists);
+        const auto removed = file.kind == WantedEntry::Kind::absent ? std::optional(file.entry.path) : std::nullopt;
+        return !file.if_exists || is_met(conditions_, *file.if_exists, removed);
     }
 
     /// A backslash at the end would swallow the next line.
@@ -212,6 +216,15 @@ private:
 };
 
 }  // namespace
+
+std::vector<FileSpec> skipped_files(const Profile& profile, const Conditions& conditions) {
+    std::vector<FileSpec> skipped;
+    for (const auto& file : profile.files) {
+        const auto removed = file.is<FileSpec::Absent>() ? std::optional(file.path) : std::nullopt;
+        if (file.if_exists && !is_met(conditions, *file.if_exists, removed)) skipped.push_back(file);
+    }
+    return skipped;
+}
 
 std::vector<WantedEntry> wanted_files(const Goal& goal, const Conditions& conditions) {
     EntryList list(goal.profile, conditions);

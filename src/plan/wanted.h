@@ -16,6 +16,8 @@ struct WantedEntries {
 [[nodiscard]] WantedEntries wanted_entries(const Goal& goal, const Conditions& conditions,
                                            const std::optional<Manifest>& previous,
                                            const std::vector<WantedEntry>& defaults);
+/// The profile's files that an `if_exists` leaves out.
+[[nodiscard]] std::vector<FileSpec> skipped_files(const Profile& profile, const Conditions& conditions);
 /// Only those that come from the profile's `files`.
 [[nodiscard]] std::vector<WantedEntry> wanted_files(const Goal& goal, const Conditions& conditions);
 

@@ -33,6 +33,13 @@ Json store_change_json(const StoreChange& change) {
     return list;
 }
 
+Json skipped_json(const Plan& plan) {
+    auto list = Json::array();
+    for (const auto& file : plan.skipped)
+        list.push_back({{"path", file.path.str()}, {"if_exists", file.if_exists.value_or(GuestPath()).str()}});
+    return list;
+}
+
 Json change_json(const BakedChange& change) {
     return {{"path", change.change.path.str()},
             {"change", name_of(change.change.kind)},
@@ -73,6 +80,7 @@ Json plan_document(const Result& result) {
                   {"changes", Json::array()},
                   {"hooks", texts(plan.hooks, std::mem_fn(&Hook::public_name))},
                   {"images", store_change_json(plan.images)},
+                  {"skipped", skipped_json(plan)},
                   {"space", Json::array()},
                   {"warnings", problems_json(plan.warnings)}};
     document.update(transaction_fields(plan.packages));
@@ -117,6 +125,7 @@ Json bake_document(const Result& result) {
                 {"rebuilt", rebuilt_json(plan.boot)},
                 {"hooks", texts(plan.hooks, std::mem_fn(&Hook::public_name))},
                 {"images", store_change_json(plan.images)},
+                {"skipped", skipped_json(plan)},
                 {"changes", Json::array()},
                 {"checks", findings_json(result.checks)},
                 {"boot_test", boot_test},

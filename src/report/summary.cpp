@@ -92,15 +92,15 @@ std::string the_rest_text(const Result& result) {
 std::string bake_text(const Result& result) {
     const auto& profile = result.goal.profile;
     const auto outputs = join(texts(result.outputs, [](const DiskRecord& disk) { return disk.path.string(); }));
-    const auto booted = boot_summary(result.boot);
+    const auto ending = skipped_text(result.plan) + boot_summary(result.boot);
     if (result.plan.empty())
         return fmt::format("{} {} {}.\n{}", nothing_to_change(result), result.wrote_output ? "Wrote" : "Kept", outputs,
-                           booted);
+                           ending);
     const auto asked_for = asked_for_text(result);
     const auto the_rest = the_rest_text(result);
     return fmt::format("Baked {} with profile {}, firewall {}:\n{}{}{}{}{}", outputs, profile.name,
                        name_of(profile.firewall.mode()), asked_for, asked_for.empty() || the_rest.empty() ? "" : "\n",
-                       the_rest, kept_back_text(result.plan.packages), booted);
+                       the_rest, kept_back_text(result.plan.packages), ending);
 }
 
 }  // namespace imagebake
