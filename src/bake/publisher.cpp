@@ -8,11 +8,13 @@ namespace imagebake {
 
 Publisher::Publisher(const Request& request, const Scratch& scratch)
     : request_(request), outputs_(request.outputs, scratch) {
+    for (const auto& companion : request.companions) companions_.emplace_back(companion.path, true, scratch);
     if (!request.checksums.empty()) checksums_.emplace(request.checksums, request.replaces_others, scratch);
 }
 
 void Publisher::start(const InputDisk& input, std::uint64_t size) {
     if (checksums_) input.refuse_to_replace_backing(checksums_->name());
+    for (const auto& companion : companions_) input.refuse_to_replace_backing(companion.name());
     outputs_.admit(input, size);
     outputs_.work_ahead(input);
 }
@@ -56,6 +58,10 @@ void Publisher::publish(const InputDisk& input, Result& result) {
     }
 
     if (!is_written_) files.clear();
+    for (std::size_t i = 0; i < companions_.size(); ++i) {
+        companions_[i].file().write(request_.companions[i].text(result));
+        files.push_back(&companions_[i]);
+    }
     if (checksums_) {
         for (const auto& output : result.outputs)
             checksums_->file().write(checksum_line(output.sha256, output.path, checksums_->name().parent_path()));

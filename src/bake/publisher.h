@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "bake/open_disk.h"
 #include "bake/request.h"
 #include "bake/result.h"
@@ -30,6 +32,7 @@ public:
 private:
     const Request& request_;
     Outputs outputs_;
+    std::deque<StagedFile> companions_;
     std::optional<StagedFile> checksums_;
     bool is_written_ = false;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "boot/boot_test.h"
 #include "disk/input.h"
 #include "disk/output_choice.h"
@@ -29,6 +31,14 @@ enum class BootChoice {
     node,
 };
 
+struct Result;
+
+/// A small file that describes the outputs, and so is published with them or not at all.
+struct Companion {
+    fs::path path;
+    std::function<std::string(const Result&)> text;
+};
+
 /// All that a user can ask of a bake.
 struct Request {
     ImageRequest image{};
@@ -40,6 +50,7 @@ struct Request {
     // A preview stops before it needs these.
     std::chrono::seconds script_limit{1800};
     std::vector<OutputOptions> outputs{};
+    std::vector<Companion> companions{};
     fs::path checksums{};          // where to list the outputs' hashes, if anywhere
     fs::path failed_disk{};        // where to keep the disk if the bake fails, if anywhere
     bool replaces_others = false;  // those two may exist

@@ -30,8 +30,8 @@ void print(std::string_view text) {
 }
 
 /// Writes the result's files, and throws its failure if it has one.
-void conclude(const Result& result, const ResultFiles& files) {
-    write_result_files(files, result);
+void conclude(const Result& result, const ResultFiles& files, Evidence& evidence) {
+    evidence.conclude(files, result);
     if (result.failure) throw Error(*result.failure);
 }
 
@@ -39,7 +39,7 @@ ExitStatus status_of(const Findings& findings) {
     return failed_checks(findings).empty() ? ExitStatus::ok : ExitStatus::unmet;
 }
 
-ExitStatus run_with(const ApplyOptions& options, bool json) {
+ExitStatus run_with(const ApplyOptions& options, bool json, Evidence& evidence) {
     auto request = options.request;
     auto& image = request.image;
     if (!options.packer_manifest.empty()) {
@@ -51,41 +51,43 @@ ExitStatus run_with(const ApplyOptions& options, bool json) {
     std::vector<fs::path> taken{image.file, request.goal.choice.profile, options.packer_manifest};
     for (const auto& output : request.outputs) taken.push_back(output.path);
     require_writable(options.files, {request.boot.console_log, request.checksums, request.failed_disk}, taken);
+    auto files = options.files;
+    request.companions = take_companions(files);
     const auto result = bake(request);
     if (!result.failed_disk.empty()) {
         log::warn({"the disk of the failed bake is kept as " + result.failed_disk.string(),
                    "look into it with 'imagebake inspect' or guestfish, and do not publish it"});
     }
-    conclude(result, options.files);
+    conclude(result, files, evidence);
     print(json ? dump(bake_document(result)) : bake_text(result));
     for (const auto& warning : result.plan.warnings) log::warn(warning);
     return ExitStatus::ok;
 }
 
-ExitStatus run_with(const PlanOptions& options, bool json) {
+ExitStatus run_with(const PlanOptions& options, bool json, Evidence& evidence) {
     require_writable(options.files, {}, {options.request.image.file, options.request.goal.choice.profile});
     const auto result = preview(options.request);
     // Even one that does not fit.
     if (!json && result.stage == Result::Stage::planned) print(plan_text(result, options.shows_ruleset));
-    conclude(result, options.files);
+    conclude(result, options.files, evidence);
     if (json) print(dump(plan_document(result)));
     for (const auto& warning : result.plan.warnings) log::warn(warning);
     return options.exit_code && !result.plan.empty() ? ExitStatus::unmet : ExitStatus::ok;
 }
 
-ExitStatus run_with(const CheckOptions& options, bool json) {
+ExitStatus run_with(const CheckOptions& options, bool json, Evidence& evidence) {
     require_writable(options.files, {}, {options.image.file, options.goal.choice.profile});
     const auto result = examine(options.image, options.goal, !options.files.sbom.empty());
-    conclude(result, options.files);
+    conclude(result, options.files, evidence);
     print(json ? dump(check_document(result)) : check_text(result));
     return status_of(result.checks);
 }
 
-ExitStatus run_with(const BootTestOptions& options, bool json) {
+ExitStatus run_with(const BootTestOptions& options, bool json, Evidence& evidence) {
     require_writable(options.files, {options.boot.console_log}, {options.image.file, options.choice.profile});
     const auto result =
         try_boot(options.image, options.boot, options.node ? std::optional(options.choice) : std::nullopt);
-    conclude(result, options.files);
+    conclude(result, options.files, evidence);
     const auto boot = result.boot.value_or(BootResult());
     print(json ? dump(boot_document(boot)) : boot_text(boot));
     return status_of(boot_findings(boot));
@@ -93,7 +95,7 @@ ExitStatus run_with(const BootTestOptions& options, bool json) {
 
 Description describe_image(const ImageRequest& image) {
     const auto result = inspect(image);
-    conclude(result, {});
+    if (result.failure) throw Error(*result.failure);
     return Description::of(result);
 }
 
@@ -160,12 +162,19 @@ ExitStatus run_with(const DoctorOptions& options, bool json) {
     return failed_checks(findings).empty() ? ExitStatus::ok : ExitStatus::host_failed;
 }
 
+/// The commands that write no result files.
+template <typename Options>
+ExitStatus run_with(const Options& options, bool json, Evidence& /*evidence*/) {
+    return run_with(options, json);
+}
+
 }  // namespace
 
-ExitStatus run_command(const CommandLine& line) {
+ExitStatus run_command(const CommandLine& line, Evidence& evidence) {
     log::set_level(line.verbosity);
     if (line.timeout) set_time_limit(*line.timeout);
-    return std::visit([&](const auto& options) { return run_with(options, line.json); }, line.command);
+    evidence.begin();
+    return std::visit([&](const auto& options) { return run_with(options, line.json, evidence); }, line.command);
 }
 
 }  // namespace imagebake

@@ -1,5 +1,6 @@
 #include "cli/result_files.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "report/documents.h"
@@ -10,6 +11,42 @@ namespace imagebake {
 namespace {
 
 fs::path resolved(const fs::path& path) { return path.empty() ? path : fs::weakly_canonical(fs::absolute(path)); }
+
+std::string sbom_text(const Result& result) {
+    const auto& disk = result.outputs.empty() ? result.input : result.outputs[0];
+    return dump(sbom_document(result.survey, result.contents, {disk.path.filename(), disk.sha256}));
+}
+
+std::string value_of_flag(const Strings& arguments, const std::string& flag) {
+    for (std::size_t i = 0; i < arguments.size() && arguments[i] != "--"; ++i) {
+        if (arguments[i].starts_with(flag + "=")) return arguments[i].substr(flag.size() + 1);
+        if (arguments[i] == flag && i + 1 < arguments.size() && !arguments[i + 1].starts_with('-'))
+            return arguments[i + 1];
+    }
+    return {};
+}
+
+/// Whether the file starts as a report or a JUnit file of imagebake's does.
+bool is_earlier_evidence(const fs::path& path) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(path, ignored) || access(path.c_str(), R_OK) != 0) return false;
+    const auto start = HostFile(path, O_RDONLY).read_at(0, 128);
+    const bool is_report = start.starts_with('{') && (has(start, "\"changed\":") || has(start, "\"exit_status\":"));
+    return is_report || has(start, "<testsuite name=\"imagebake");
+}
+
+/// The failure that is being told of is the one to end with, so another only warns.
+void write_failed_result(const ResultFiles& files, const Result& result) {
+    const auto write = [](const fs::path& path, const std::string& text) {
+        try {
+            if (!path.empty()) write_file(path, text);
+        } catch (const Error& error) {
+            log::warn(error.problems().at(0));
+        }
+    };
+    write(files.junit, junit_xml(suites_of(result)));
+    write(files.report, log::redact(dump(bake_document(result))));
+}
 
 }  // namespace
 
@@ -35,25 +72,55 @@ void require_writable(const ResultFiles& files, const std::vector<fs::path>& mor
     }
 }
 
-void write_result_files(const ResultFiles& files, const Result& result) {
+std::vector<Companion> take_companions(ResultFiles& files) {
+    std::vector<Companion> companions;
+    const auto take = [&](fs::path& path, const std::function<std::string(const Result&)>& text) {
+        // /dev/stdout is a link to whatever the shell has opened.
+        const bool is_stream = fs::is_other(path) || fs::absolute(path).string().starts_with("/dev/std") ||
+                               fs::absolute(path).string().starts_with("/dev/fd/");
+        if (!is_stream) companions.push_back({.path = std::exchange(path, {}), .text = text});
+    };
+    if (!files.lock.empty()) take(files.lock, [](const Result& result) { return result.lock.text(); });
+    if (!files.sbom.empty()) take(files.sbom, sbom_text);
+    return companions;
+}
+
+Evidence::Evidence(const Strings& arguments) : arguments_(arguments) {
+    const auto command = arguments.empty() ? "" : arguments[0];
+    if (command == "apply") files_.report = value_of_flag(arguments, "--report");
+    if (contains(Strings{"apply", "check", "boot-test"}, command)) files_.junit = value_of_flag(arguments, "--junit");
+}
+
+void Evidence::begin() const {
+    write_failure(host_failure("this run has not come to its end", "if it is not running, it was killed"), false);
+}
+
+void Evidence::conclude(const ResultFiles& files, const Result& result) {
     if (result.failure) {
-        if (result.stage == Result::Stage::begun) return;
-        try {
-            if (!files.junit.empty()) write_file(files.junit, junit_xml(suites_of(result)));
-            if (!files.report.empty()) write_file(files.report, log::redact(dump(bake_document(result))));
-        } catch (const Error& error) {
-            log::warn(error.problems().at(0));  // the first failure is the one to end with
-        }
-        return;
+        write_failed_result(files, result);
+    } else {
+        if (!files.lock.empty()) write_file(files.lock, result.lock.text());
+        if (!files.sbom.empty()) write_file(files.sbom, sbom_text(result));
+        if (!files.junit.empty()) write_file(files.junit, junit_xml(suites_of(result)));
+        if (!files.report.empty()) write_file(files.report, dump(bake_document(result)));
     }
-    if (!files.junit.empty()) write_file(files.junit, junit_xml(suites_of(result)));
-    if (!files.report.empty()) write_file(files.report, dump(bake_document(result)));
-    if (!files.lock.empty()) write_file(files.lock, result.lock.text());
-    if (!files.sbom.empty()) {
-        const auto& disk = result.outputs.empty() ? result.input : result.outputs[0];
-        write_file(files.sbom,
-                   dump(sbom_document(result.survey, result.contents, {disk.path.filename(), disk.sha256})));
-    }
+    is_concluded_ = true;
+}
+
+void Evidence::fail(const Error& error) const {
+    if (!is_concluded_) write_failure(error, true);
+}
+
+void Evidence::write_failure(const Error& error, bool creates) const {
+    // The command line may be what is wrong, so a name may be that of an image.
+    const auto if_safe = [&](const fs::path& path) {
+        std::error_code ignored;
+        const bool is_free = !fs::exists(path, ignored) && std::count(arguments_.begin(), arguments_.end(), path) <= 1;
+        return is_earlier_evidence(path) || (creates && is_free) ? path : fs::path();
+    };
+    Result result;
+    result.failure = error;
+    write_failed_result({.report = if_safe(files_.report), .junit = if_safe(files_.junit)}, result);
 }
 
 }  // namespace imagebake

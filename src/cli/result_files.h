@@ -8,8 +8,28 @@ namespace imagebake {
 /// Throws, before anything slow starts, if one of `files` or `more` cannot be written, or is one of `others` too.
 void require_writable(const ResultFiles& files, const std::vector<fs::path>& more, const std::vector<fs::path>& others);
 
-/// After a failure there is no SBOM or lock, and a report or JUnit file only if the image was opened: a bake that was
-/// refused at the door leaves those of an earlier one alone.
-void write_result_files(const ResultFiles& files, const Result& result);
+/// Takes the lock and the SBOM out of `files`, for a bake to publish with its disks. One that goes to a pipe stays.
+[[nodiscard]] std::vector<Companion> take_companions(ResultFiles& files);
+
+/// Keeps the report and the JUnit file true of this run, however it ends.
+class Evidence {
+public:
+    /// Finds those two among the arguments, since these may not parse. It writes nothing yet.
+    explicit Evidence(const Strings& arguments);
+
+    /// Outdates the files of an earlier run, so that not even SIGKILL leaves them green.
+    void begin() const;
+    /// Writes all of a result's files. After a failure there is no SBOM or lock.
+    void conclude(const ResultFiles& files, const Result& result);
+    /// For a failure that no result has told of.
+    void fail(const Error& error) const;
+
+private:
+    void write_failure(const Error& error, bool creates) const;
+
+    Strings arguments_;
+    ResultFiles files_;
+    bool is_concluded_ = false;
+};
 
 }  // namespace imagebake
