@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "core/layout.h"
+#include "report/diff.h"
+#include "report/private_digest.h"
+
 namespace imagebake {
 namespace {
 
@@ -124,10 +128,64 @@ Settings rule_facts(const Description& image, const Description& other) {
     return facts;
 }
 
-Settings file_facts(const Description& image) {
+/// What is added to a thing's description on its new side. What cannot be told to be the same counts as changed.
+std::string remark_on_secret(const std::string& before, const std::string& after) {
+    const auto is_same = same_secret(before, after);
+    if (!is_same) return "private, and not to be compared without the same IMAGEBAKE_DIFF_KEY";
+    return *is_same ? "" : "other private content";
+}
+
+std::string private_digest_of(const Json& file) { return scalar_text(file.value("private_digest", Json())); }
+
+Settings file_facts(const Description& image, const Description& before) {
     Settings facts;
-    for (const auto& [path, file] : image.files) facts[path] = file_summary(file);
+    for (const auto& [path, file] : image.files) {
+        facts[path] = file_summary(file);
+        const auto old = before.files.contains(path) ? private_digest_of(before.files.at(path)) : "";
+        if (old.empty() || private_digest_of(file).empty()) continue;
+        if (const auto remark = remark_on_secret(old, private_digest_of(file)); !remark.empty())
+            facts[path] += ", " + remark;
+    }
     return facts;
+}
+
+/// By name, with a number where several have one.
+Settings hook_digests(const Description& image) {
+    Settings digests;
+    std::map<std::string, int> counts;
+    for (const auto& [name, digest] : image.hooks) {
+        const int count = ++counts[name];
+        digests[count == 1 ? name : fmt::format("{} ({})", name, count)] = digest;
+    }
+    return digests;
+}
+
+Settings hook_facts(const Description& image, const Description& before) {
+    const auto old = hook_digests(before);
+    Settings facts;
+    for (const auto& [name, digest] : hook_digests(image)) {
+        const auto remark = old.contains(name) ? remark_on_secret(old.at(name), digest) : "";
+        facts[name] = remark.empty() ? "ran" : "ran, " + remark;
+    }
+    return facts;
+}
+
+bool has_digests_of_private_files(const Description& image) {
+    return std::all_of(image.files.begin(), image.files.end(), [](const auto& item) {
+        const auto& file = item.second;
+        return file.at("type") != "file" || file.contains("sha256") || file.contains("private_digest");
+    });
+}
+
+void add_hunks(const Description& before, const Description& after, Differences& files) {
+    std::optional<Scratch> scratch;
+    for (auto& file : files) {
+        const auto& path = file.name;
+        if (!before.public_texts.contains(path) || !after.public_texts.contains(path) || path == layout::ruleset)
+            continue;
+        file.hunks = hunks_between(before.public_texts.at(path), after.public_texts.at(path),
+                                   scratch ? *scratch : scratch.emplace());
+    }
 }
 
 Settings image_facts(const Description& image) {
@@ -144,11 +202,15 @@ Settings program_facts(const Description& image) {
 
 /// On one line, so that nothing in an image can end the block that it is shown in.
 std::string line_of(const Comparison::Difference& difference) {
-    const auto& [name, before, after] = difference;
+    const auto& [name, before, after, hunks] = difference;
     const auto value = after.value_or(before.value_or(""));
     auto line = fmt::format("{} {}{}", after ? "+" : "-", name, value.empty() ? "" : ": " + value);
     if (before && after) line = fmt::format("! {}: {} -> {}", name, *before, *after);
-    return replace_all(line, "\n", "\\n") + "\n";
+    auto text = replace_all(line, "\n", "\\n") + "\n";
+    // Four spaces keep a line of the file from being a fence of Markdown.
+    for (const auto& changed : lines(hunks))
+        text += changed.substr(0, 1) + (changed.starts_with('@') ? "" : "    ") + changed.substr(1) + "\n";
+    return text;
 }
 
 }  // namespace
@@ -173,7 +235,11 @@ Comparison Comparison::of(const Description& before, const Description& after) {
     add("profile", "Profile", true, profile_facts);
     add("ruleset", "Ruleset", whole,
         [&](const Description& image) { return rule_facts(image, &image == &before ? after : before); });
-    add("files", "Baked files", whole, file_facts);
+    add("hooks", "Hooks", whole && before.knows_hooks && after.knows_hooks,
+        [&](const Description& image) { return hook_facts(image, before); });
+    add("files", "Baked files", whole, [&](const Description& image) { return file_facts(image, before); });
+    add_hunks(before, after, comparison.parts.back().differences);
+    comparison.knows_private_files = has_digests_of_private_files(before) && has_digests_of_private_files(after);
     return comparison;
 }
 
@@ -185,9 +251,11 @@ Json Comparison::document() const {
     Json document{{"schema", schema_version}, {"changed", !empty()}};
     for (const auto& part : parts) {
         auto& list = document[part.key] = part.is_known ? Json::array() : Json();
-        for (const auto& [name, before, after] : part.differences)
+        for (const auto& [name, before, after, hunks] : part.differences) {
             list.push_back(
                 {{"name", name}, {"old", before ? Json(*before) : Json()}, {"new", after ? Json(*after) : Json()}});
+            if (!hunks.empty()) list.back()["diff"] = hunks;
+        }
     }
     return document;
 }
@@ -201,6 +269,7 @@ std::string Comparison::text() const {
         sections.push_back(fmt::format("### {} ({})\n\n```diff\n{}```\n", part.title, part.differences.size(),
                                        join(texts(part.differences, line_of), "")));
     }
+    if (!knows_private_files) unknown.emplace_back("the content of private files");
     if (sections.empty()) sections.emplace_back("Nothing differs.\n");
     if (!unknown.empty())
         sections.push_back("Not compared, since one report is too old to list them: " + join(unknown) + ".\n");

@@ -11,6 +11,7 @@ struct Comparison {
         std::string name;
         std::optional<std::string> before;
         std::optional<std::string> after;
+        std::string hunks{};  // of a text that everyone may read
     };
     struct Part {
         std::string key;
@@ -19,6 +20,7 @@ struct Comparison {
         bool is_known = true;
     };
     std::vector<Part> parts;
+    bool knows_private_files = true;
 
     static Comparison of(const Description& before, const Description& after);
     [[nodiscard]] bool empty() const;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/layout.h"
+#include "report/diff.h"
+#include "report/private_digest.h"
 #include "report/table.h"
 
 namespace imagebake {
@@ -36,6 +38,9 @@ Description parse_description(const Json& image) {
         description.images.push_back(BakedImage::from_manifest(item));
     for (const auto& item : image.value("programs", Json::array()))
         description.programs[item.at("path")] = {.sha256 = item.at("sha256"), .url = item.at("url")};
+    for (const auto& item : image.value("hooks", Json::array()))
+        description.hooks.push_back({.name = item.at("name"), .private_digest = item.at("private_digest")});
+    description.knows_hooks = image.contains("hooks");
     description.knows_programs = image.contains("programs");
     return description;
 }
@@ -75,7 +80,10 @@ Description Description::of(const Result& result) {
                                        .is_default = kernel.is_default,
                                        .arguments = join(split_arguments(kernel.command_line), " ")});
     }
+    const PrivateDigests digests;
     if (survey.manifest) {
+        for (const auto& hook : survey.manifest->hooks)
+            description.hooks.push_back({.name = hook.name, .private_digest = digests.of(hook.sha256)});
         description.profile_name = survey.manifest->name;
         description.profile = survey.manifest->profile;
         if (survey.manifest->kubernetes) description.kubernetes = survey.manifest->kubernetes->release;
@@ -84,8 +92,12 @@ Description Description::of(const Result& result) {
     }
     for (const auto& entry : result.contents.files) {
         auto& file = description.files[entry.path.str()] = entry_document(entry);
-        // The hash of a short secret gives the secret away.
-        if (result.contents.private_files.contains(entry.path)) file.erase("sha256");
+        if (result.contents.private_files.contains(entry.path)) {
+            file.erase("sha256");
+            file["private_digest"] = digests.of(entry.content.sha256());
+        } else if (const auto text = showable_text(entry); text && entry.type == FileType::file) {
+            description.public_texts[entry.path.str()] = *text;
+        }
     }
     description.images = result.contents.images;
     for (const auto& program : result.contents.programs)
@@ -129,6 +141,8 @@ Json Description::document() const {
     image["kubernetes"] = kubernetes.empty() ? Json() : Json(kubernetes);
     image["images"] = Json::array();
     for (const auto& container : images) image["images"].push_back(container.document());
+    image["hooks"] = Json::array();
+    for (const auto& [name, digest] : hooks) image["hooks"].push_back({{"name", name}, {"private_digest", digest}});
     image["programs"] = Json::array();
     for (const auto& [path, program] : programs)
         image["programs"].push_back({{"path", path}, {"sha256", program.sha256}, {"url", program.url}});
@@ -145,6 +159,7 @@ std::string Description::text() const {
         head.push_back({"Firewall", scalar_text(profile.value("firewall", Json::object()).value("mode", Json()))});
     }
     if (!kubernetes.empty()) head.push_back({"Kubernetes", kubernetes});
+    if (!hooks.empty()) head.push_back({"Hooks", join(texts(hooks, std::mem_fn(&RunHook::name)))});
     for (const auto& [key, value] : labels) head.push_back({"Label", fmt::format("{}={}", key, value)});
 
     std::vector<Strings> kernel_rows;

@@ -17,6 +17,11 @@ struct Description {
         std::string url;
     };
 
+    struct RunHook {
+        std::string name;
+        std::string private_digest;
+    };
+
     Settings system{};
     std::vector<BootKernel> kernels{};
     std::vector<Package> packages{};
@@ -30,8 +35,11 @@ struct Description {
     std::string kubernetes{};             // its release, if a bake installed it
     std::vector<BakedImage> images{};
     std::map<std::string, OwnProgram> programs{};  // by path
-    bool knows_programs = true;                    // the earlier reports do not tell them from other files
-    bool is_whole = true;                          // the first reports tell only of system, kernels and profile
+    std::vector<RunHook> hooks{};
+    bool knows_hooks = true;     // the earlier reports do not list them
+    Settings public_texts{};     // by path. Only an image has them, and no document
+    bool knows_programs = true;  // the earlier reports do not tell them from other files
+    bool is_whole = true;        // the first reports tell only of system, kernels and profile
 
     static Description of(const Result& result);
     /// From a report, or from what `inspect --json` printed. `name` is for messages.

@@ -6,9 +6,7 @@
 #include "core/process.h"
 
 namespace imagebake {
-namespace {
 
-/// A file's text, unless it is large, binary, or kept from other users and so perhaps a secret.
 std::optional<std::string> showable_text(const std::optional<Entry>& entry) {
     if (!entry || entry->type != FileType::file) return "";
     if (!entry->content.is_at_hand() || entry->content.size() > 256 * kib || (entry->mode & 04U) == 0)
@@ -17,7 +15,19 @@ std::optional<std::string> showable_text(const std::optional<Entry>& entry) {
     return contains(text, '\0') ? std::nullopt : std::optional(text);
 }
 
-}  // namespace
+std::string hunks_between(const std::string& before, const std::string& after, const Scratch& scratch) {
+    // Most files are new, and an archive can hold thousands: they are not worth a process each.
+    if (before.empty() && after.ends_with('\n')) {
+        const auto added = split(after.substr(0, after.size() - 1), '\n');
+        return fmt::format("@@ -0,0 +1{} @@\n+{}\n", added.size() == 1 ? "" : fmt::format(",{}", added.size()),
+                           join(added, "\n+"));
+    }
+    write_file(scratch.path() / "before", before);
+    write_file(scratch.path() / "after", after);
+    const auto printed =
+        run({"diff", "-u", "--label", "a", "--label", "b", scratch.path() / "before", scratch.path() / "after"}).out;
+    return printed.substr(std::min(printed.find("@@"), printed.size()));
+}
 
 std::string unified_diff(const Edit& edit, const Scratch& scratch) {
     const auto before = showable_text(edit.before);
@@ -26,17 +36,7 @@ std::string unified_diff(const Edit& edit, const Scratch& scratch) {
     if (edit.is_shut_away || !before || !after || before == after || path == layout::manifest) return {};
     const auto old_name = edit.before ? "a" + path : "/dev/null";
     const auto new_name = edit.after ? "b" + path : "/dev/null";
-    // Most files are new, and an archive can hold thousands: they are not worth a process each.
-    if (before->empty() && after->ends_with('\n')) {
-        const auto added = split(after->substr(0, after->size() - 1), '\n');
-        return fmt::format("--- {}\n+++ {}\n@@ -0,0 +1{} @@\n+{}\n", old_name, new_name,
-                           added.size() == 1 ? "" : fmt::format(",{}", added.size()), join(added, "\n+"));
-    }
-    write_file(scratch.path() / "before", *before);
-    write_file(scratch.path() / "after", *after);
-    return run({"diff", "-u", "--label", old_name, "--label", new_name, scratch.path() / "before",
-                scratch.path() / "after"})
-        .out;
+    return fmt::format("--- {}\n+++ {}\n{}", old_name, new_name, hunks_between(*before, *after, scratch));
 }
 
 }  // namespace imagebake

@@ -40,8 +40,12 @@ Contents contents_as_baked(const GuestReader& guest, const Survey& survey) {
 
 Contents read_contents(Guest& guest, const Survey& survey) {
     auto contents = contents_as_baked(guest, survey);
+    std::uint64_t kept = 0;  // of text, which is for showing differences
     for (const auto& baked : std::exchange(contents.files, {})) {
-        if (auto entry = read_entry(guest, baked.path, 0)) contents.files.push_back(std::move(*entry));
+        auto entry = read_entry(guest, baked.path, kept < 8 * mib ? 256 * kib : 0);
+        if (!entry) continue;
+        if (entry->content.is_at_hand()) kept += entry->content.size();
+        contents.files.push_back(std::move(*entry));
     }
     std::map<GuestPath, const Entry*> now;
     for (const auto& entry : contents.files) now[entry.path] = &entry;
