@@ -214,7 +214,7 @@ private:
     void throw_problems() const {
         std::vector<Problem> distinct;
         for (const auto& problem : problems_) {
-            if (distinct.size() < 100 && !contains(distinct, problem)) distinct.push_back(problem);
+            if (distinct.size() < most_problems && !contains(distinct, problem)) distinct.push_back(problem);
         }
         std::stable_sort(distinct.begin(), distinct.end(),
                          [](const auto& a, const auto& b) { return version_less(a.where, b.where); });

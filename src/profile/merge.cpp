@@ -52,13 +52,17 @@ void add_files(std::vector<FileSpec>& to, const std::vector<FileSpec>& from) {
 
 /// A later entry wins, but a bare name does not undo a version or a hold, nor does a version undo a shipped hold.
 void add_packages(std::vector<PackageSpec>& to, const std::vector<PackageSpec>& from) {
+    std::map<std::string, std::size_t> places;
+    for (std::size_t i = 0; i < to.size(); ++i) places.emplace(to[i].name, i);
     for (auto spec : from) {
-        for (const auto& old : to) {
-            const bool is_shipped = old.name == spec.name && old.why.author == Author::shipped;
-            if (is_shipped && !spec.version.empty() && !spec.hold) spec.hold = old.hold;
+        const auto [place, is_new] = places.emplace(spec.name, to.size());
+        if (is_new) {
+            to.push_back(spec);
+            continue;
         }
-        std::erase_if(to, [&](const PackageSpec& old) { return old.absent && old.name == spec.name; });
-        add(to, {spec}, spec.is_plain() ? Winner::first : Winner::last);
+        auto& old = to[place->second];
+        if (old.why.author == Author::shipped && !spec.version.empty() && !spec.hold) spec.hold = old.hold;
+        if (old.absent || !spec.is_plain()) old = spec;
     }
 }
 
@@ -117,11 +121,16 @@ void remove_hooks(std::vector<HookSpec>& hooks, const std::vector<HookSpec>& dro
 
 template <typename Item, typename Name>
 void remove_each(std::vector<Item>& from, const std::vector<Item>& dropped, Name name, std::vector<Problem>& problems) {
+    if (dropped.empty()) return;
     const auto inherited = texts(from, name);
+    const std::set known(inherited.begin(), inherited.end());
+    std::set<std::string> names;
     for (const auto& item : dropped) {
-        std::erase_if(from, [&](const Item& candidate) { return name(candidate) == name(item); });
-        if (!contains(inherited, name(item))) problems.push_back(cannot_drop(name(item), inherited, item.why));
+        names.insert(name(item));
+        if (!known.contains(name(item)) && problems.size() < most_problems)
+            problems.push_back(cannot_drop(name(item), inherited, item.why));
     }
+    std::erase_if(from, [&](const Item& candidate) { return names.contains(name(candidate)); });
 }
 
 /// A dropped flow takes its ports out of every flow of that protocol, or only of those from the source that it names.
@@ -231,13 +240,15 @@ void find_unknown_networks(const Firewall& firewall, std::vector<Problem>& probl
 
 /// Repeats each flow for the networks that its source includes. A flow is added once, so a circle ends.
 void open_to_included_networks(Firewall& firewall) {
+    std::set<std::string> known;
+    for (const auto& flow : firewall.allow) known.insert(identity(flow));
     for (std::size_t i = 0; i < firewall.allow.size(); ++i) {
         auto flow = firewall.allow[i];
         const auto network = firewall.networks.find(flow.from.network());
         if (network == firewall.networks.end()) continue;
         for (const auto& name : network->second.includes) {
             flow.from = {name};
-            if (firewall.networks.contains(name)) add(firewall.allow, {flow}, Winner::first);
+            if (firewall.networks.contains(name) && known.insert(identity(flow)).second) firewall.allow.push_back(flow);
         }
     }
 }

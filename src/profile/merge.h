@@ -5,6 +5,9 @@
 
 namespace imagebake {
 
+/// Past so many, a further problem is not worth the time that its hint takes.
+inline constexpr std::size_t most_problems = 100;
+
 /// Lays `top` over `profile`: maps merge, lists add, a later scalar wins, and a named network replaces its namesake.
 void merge(Profile& profile, const Profile& top);
 

@@ -45,7 +45,6 @@ public:
                     .mark = mark,
                     .weight = value.size() + node_weight};
         scalar.node.text = value;
-        spend(value.size(), mark);
         add(std::move(scalar));
     }
     void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -77,6 +76,7 @@ private:
         std::size_t weight = node_weight;  // roughly its bytes in memory
     };
 
+    /// For the copies that anchors and aliases make.
     void spend(std::size_t weight, const YAML::Mark& mark) {
         if ((spent_ += weight) > 64 * mib)
             throw YAML::ParserException(mark, "the profile grows past the limit of 64 MiB here");
@@ -93,7 +93,8 @@ private:
     }
 
     Node begin(Node::Kind kind, const YAML::Mark& mark) {
-        spend(node_weight, mark);
+        if (++values_ > 1'000'000)
+            throw YAML::ParserException(mark, "the profile passes the limit of a million values here");
         Node node{kind};
         node.where = place(mark);
         return node;
@@ -170,6 +171,7 @@ private:
     Node root_;
     YAML::Mark last_scalar_;
     std::size_t spent_ = 0;
+    std::size_t values_ = 0;
     int documents_ = 0;
 };
 

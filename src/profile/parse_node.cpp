@@ -66,6 +66,7 @@ KubernetesSpec parse_kubernetes(Fields& fields, const Node& node) {
 
 std::vector<ImageSpec> parse_images(Fields& fields, const Node& node, bool dropping) {
     std::vector<ImageSpec> images;
+    std::map<std::string, std::size_t> places;
     for (const auto& item : Fields::list(node)) {
         if (item.is_empty()) continue;
         const bool is_map = item.kind == Node::Kind::map;
@@ -84,13 +85,11 @@ std::vector<ImageSpec> parse_images(Fields& fields, const Node& node, bool dropp
         }
         if (const auto& archive = item["archive"]; !archive.is_empty())
             spec.archive = dropping ? fs::path(fields.line(archive)) : fields.host_path(archive);
-        const auto contradicts = [&](const ImageSpec& other) {
-            return spec.reference && other.name() == spec.name() &&
-                   (other.reference != spec.reference || other.archive != spec.archive);
-        };
-        if (std::any_of(images.begin(), images.end(), contradicts))
+        if (!spec.reference && spec.archive.empty()) continue;
+        images.push_back(spec);
+        const auto& first = images[places.emplace(spec.name(), images.size() - 1).first->second];
+        if (spec.reference && (first.reference != spec.reference || first.archive != spec.archive))
             fields.complain(item, spec.name() + " is already listed in this file", "keep one of the two");
-        if (spec.reference || !spec.archive.empty()) images.push_back(spec);
     }
     return images;
 }
