@@ -30,7 +30,7 @@ Description parse_description(const Json& image) {
         if (item.value("held", false)) description.held.insert(description.packages.back().name);
     }
     for (const auto& file : image.at("files")) {
-        description.files[file.at("path")] = file;
+        description.files[path_in_document(file).str()] = file;
         (void)file_summary(file);  // which throws for a malformed one
     }
     description.kubernetes = scalar_text(image.value("kubernetes", Json()));
@@ -57,7 +57,8 @@ std::string program_summary(const Description::OwnProgram& program) {
 }
 
 std::string file_summary(const Json& file) {
-    if (file.at("type") == "link") return "link to " + file.at("target").get<std::string>();
+    if (file.at("type") == "link")
+        return "link to " + file.at(file.contains("target_bytes") ? "target_bytes" : "target").get<std::string>();
     auto text = fmt::format("{} {} {}:{}", scalar_text(file.at("type")), scalar_text(file.at("mode")),
                             scalar_text(file.at("uid")), scalar_text(file.at("gid")));
     if (file.contains("size")) text += ", " + count_of(file["size"], "byte");

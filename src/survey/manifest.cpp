@@ -17,10 +17,28 @@ Error damaged_manifest(const std::string& what) {
                      "bake the original image again, or use the imagebake that baked this one");
 }
 
+/// A file's name may be any bytes, and JSON holds only UTF-8. So any other name is given once more, percent-encoded.
+void put_name(Json& item, const std::string& key, const std::string& name) {
+    item[key] = name;
+    if (printable(name) != name) item[key + "_bytes"] = percent_encode(name, "/.-_");
+}
+
+std::string name_at(const Json& item, const std::string& key) {
+    if (!item.contains(key + "_bytes")) return item.at(key);
+    const auto parts = split(item[key + "_bytes"].get<std::string>(), '%');
+    auto name = parts.front();
+    for (auto part = parts.begin() + 1; part != parts.end(); ++part) {
+        const auto byte = part->size() < 2 ? std::nullopt : parse_number(part->substr(0, 2), 16);
+        if (!byte) throw damaged_manifest("a name in it is malformed");
+        name += static_cast<char>(*byte) + part->substr(2);
+    }
+    return name;
+}
+
 Entry parse_manifest_entry(const Json& item) {
     const auto type = item.at("type").get<std::string>();
     const auto mode = parse_number(item.at("mode").get<std::string>(), 8);
-    Entry entry{GuestPath(item.at("path").get<std::string>())};
+    Entry entry{path_in_document(item)};
     for (const auto known : {FileType::file, FileType::directory, FileType::link}) {
         if (name_of(known) == type) entry.type = known;
     }
@@ -30,7 +48,7 @@ Entry parse_manifest_entry(const Json& item) {
     entry.uid = item.at("uid");
     entry.gid = item.at("gid");
     if (entry.type == FileType::file) entry.content = Content::described(item.at("size"), item.at("sha256"));
-    if (entry.type == FileType::link) entry.target = item.at("target");
+    if (entry.type == FileType::link) entry.target = name_at(item, "target");
     return entry;
 }
 
@@ -56,14 +74,17 @@ Manifest::File parse_manifest_file(const Json& item) {
 
 }  // namespace
 
+GuestPath path_in_document(const Json& item) { return GuestPath(name_at(item, "path")); }
+
 Json entry_document(const Entry& entry) {
-    Json item{{"path", entry.path.str()},
-              {"type", name_of(entry.type)},
-              {"mode", fmt::format("{:04o}", entry.mode)},
-              {"uid", entry.uid},
-              {"gid", entry.gid}};
+    Json item;
+    put_name(item, "path", entry.path.str());
+    item.update({{"type", name_of(entry.type)},
+                 {"mode", fmt::format("{:04o}", entry.mode)},
+                 {"uid", entry.uid},
+                 {"gid", entry.gid}});
     if (entry.type == FileType::file) item.update({{"size", entry.content.size()}, {"sha256", entry.content.sha256()}});
-    if (entry.type == FileType::link) item["target"] = entry.target;
+    if (entry.type == FileType::link) put_name(item, "target", entry.target);
     return item;
 }
 

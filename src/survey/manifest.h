@@ -57,5 +57,7 @@ struct Manifest {
 
 /// As the manifest spells it.
 [[nodiscard]] Json entry_document(const Entry& entry);
+/// The path in such a document.
+[[nodiscard]] GuestPath path_in_document(const Json& item);
 
 }  // namespace imagebake
