@@ -1,5 +1,7 @@
 #include "bake/bake.h"
 
+#include <fmt/chrono.h>
+
 #include "bake/carry_out.h"
 #include "bake/choose.h"
 #include "bake/failed_disk.h"
@@ -13,6 +15,7 @@
 #include "core/layout.h"
 #include "host/digest.h"
 #include "host/locations.h"
+#include "plan/cautions.h"
 #include "plan/runtime.h"
 #include "plan/wanted.h"
 
@@ -111,6 +114,8 @@ void plan(const Request& request, Purpose purpose, const OpenDisk& disk, Image& 
     draft.plan.images = std::move(store_change);
 
     result.plan = complete_plan(image, std::move(draft.plan), request.growth);
+    const auto today = fmt::format("{:%Y-%m-%d}", fmt::gmtime(std::time(nullptr)));
+    append(result.plan.warnings, end_of_life_warnings(goal.profile.kubernetes, today));
     // A bake warns of what is left once its packages and hooks have run.
     if (purpose == Purpose::preview) append(result.plan.warnings, warnings_of(draft.findings));
     result.stage = Result::Stage::planned;

@@ -139,7 +139,7 @@ public:
     }
 
     void kubernetes(ProfileChoice& into) {
-        value("--kubernetes", "VERSION", "Make it a whole node, such as 1.34 or 1.34.3 (default: as the profile says)",
+        value("--kubernetes", "VERSION", "Make it a whole node, such as 1.36 or 1.36.2 (default: as the profile says)",
               [&into](const std::string& text) {
                   return (into.kubernetes = KubernetesVersion::parse(text)).has_value();
               });

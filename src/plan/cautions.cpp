@@ -137,6 +137,13 @@ std::vector<Problem> firewalls_turned_off_unasked(const GuestReader& image, cons
     return problems;
 }
 
+std::vector<Problem> end_of_life_warnings(const KubernetesSpec& spec, const std::string& today) {
+    if (!spec.version || today <= spec.end_of_life) return {};
+    return {{fmt::format("Kubernetes {} reached its end of life on {}, and gets no more security fixes",
+                         spec.version->what.minor, spec.end_of_life),
+             "move to a later minor"}};
+}
+
 std::vector<Problem> plan_warnings(const GuestReader& before, const GuestReader& after, const Survey& survey,
                                    const Profile& profile, const Transaction& packages) {
     auto warnings = companion_warnings(survey, profile, packages);

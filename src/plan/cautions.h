@@ -17,6 +17,9 @@ namespace imagebake {
 /// Firewalls that filter, and that the profile would turn off although it chooses no mode.
 [[nodiscard]] std::vector<Problem> firewalls_turned_off_unasked(const GuestReader& image, const Profile& profile);
 
+/// `today` is as in 2027-06-28.
+[[nodiscard]] std::vector<Problem> end_of_life_warnings(const KubernetesSpec& spec, const std::string& today);
+
 /// `after` is the image as the edits leave it, and `survey` is of that.
 [[nodiscard]] std::vector<Problem> plan_warnings(const GuestReader& before, const GuestReader& after,
                                                  const Survey& survey, const Profile& profile,

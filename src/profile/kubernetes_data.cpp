@@ -109,6 +109,7 @@ void KubernetesData::complete(Profile& profile) const {
     profile.kubernetes.containerd = {.least = minor_["containerd"]["least"].text,
                                      .recommended = texts_of(minor_["containerd"]["recommended"])};
     profile.kubernetes.worker_images = texts_of(common_["worker_images"]);
+    profile.kubernetes.end_of_life = minor_["end_of_life"].text;
     const auto fatal = texts_of(minor_["fatal_hazards"]);
     for (auto& hazard : profile.hazards) {
         if (hazard.why.author != Author::user && contains(fatal, hazard.name)) hazard.fails = true;

@@ -43,7 +43,7 @@ KubernetesSpec parse_kubernetes(Fields& fields, const Node& node) {
             spec.version = {.what = *parsed, .why = fields.why(version)};
         } else {
             fields.complain(version, "'" + version.text + "' is not a version of Kubernetes",
-                            R"(write a minor release such as "1.34", or a patch such as "1.34.3")");
+                            R"(write a minor release such as "1.36", or a patch such as "1.36.2")");
         }
     }
     spec.mirrors = {.kubernetes = parse_mirror(fields, node["mirror"]),

@@ -157,6 +157,7 @@ struct KubernetesSpec {
     // These are shipped data, and follow from the version.
     ContainerdRange containerd{};
     Strings worker_images{};
+    std::string end_of_life{};  // as in 2027-06-28
 };
 
 /// A key that is fetched anew, since its makers renew it, and is trusted for its fingerprint.
