@@ -44,7 +44,8 @@ TEST_CASE("a component added to a baked image is read again, and its hook runs o
                                            "source: app}, {path: /etc/gone, content: x}]}")};
     oven.write("app", "old");
     oven.bake(std::nullopt);
-    oven.write("mine.yaml", "{sysctls: {vm.swappiness: 2}, hooks: {run: a}, files: {path: /etc/app, source: app}}");
+    oven.write("mine.yaml",
+               "{sysctls: {vm.swappiness: 2}, hooks: {run: a, rerun: false}, files: {path: /etc/app, source: app}}");
     oven.write("app", "new");
     oven.bake(std::nullopt);
     CHECK(runs == 1);
@@ -57,7 +58,9 @@ TEST_CASE("a component added to a baked image is read again, and its hook runs o
 
 TEST_CASE("a baked image remembers whose its rules are") {
     Oven own;
-    own.bake("firewall: {allow: {protocol: udp, ports: 8472}}");
+    own.bake(
+        "{components: worker, firewall: {allow: {protocol: udp, ports: 8472}, networks: {admin: [], nodes: "
+        "10.0.0.0/8}}}");
     own.request.choice.firewall = FirewallMode::enforce;
     CHECK(own.refusal(std::nullopt) == "no error");
     Oven shipped;

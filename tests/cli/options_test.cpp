@@ -20,10 +20,13 @@ TEST_CASE("flags end up in the request of their own command") {
     CHECK(apply.request.goal.choice.with == Strings{"cilium", "ipsec"});
     CHECK(apply.request.goal.kernels == KernelScope::default_only);
     CHECK(apply.request.growth == 2 * gib);
-    CHECK(apply.request.boot_test.value_or(BootOptions()).accelerator == Accelerator::tcg);
+    CHECK(apply.request.boot.accelerator == Accelerator::tcg);
+    CHECK(apply.request.boot_choice == BootChoice::boot);
+    CHECK(options_of<ApplyOptions>("apply a --no-boot-test").request.boot_choice == BootChoice::none);
     CHECK(apply.request.wants_hashes);
     const auto plain = options_of<ApplyOptions>("apply a.qcow2").request;
-    CHECK_FALSE((plain.goal.kernels || plain.boot_test || plain.growth || plain.wants_hashes));
+    CHECK_FALSE(
+        (plain.goal.kernels || plain.boot_choice != BootChoice::automatic || plain.growth || plain.wants_hashes));
     CHECK(options_of<PlanOptions>("plan a --write-lock l").request.wants_lock);
     CHECK(options_of<BootTestOptions>("boot-test a --timeout 14m").boot.limit == std::chrono::minutes(14));
 }
@@ -52,15 +55,11 @@ TEST_CASE("a bad command line says what is wrong with it") {
     CHECK_FALSE(asks_for_json(words("check -- --json")));
 }
 
-TEST_CASE("a failure reaches the JUnit file and the report, once the image was opened") {
+TEST_CASE("a failure reaches the JUnit file and the report") {
     const Desk desk;
     const auto& here = desk.scratch.path();
     const ResultFiles files{.report = here / "report", .sbom = here / "sbom", .junit = here / "junit"};
-    Result result{.failure = unmet("hook 'a' failed")};
-    write_result_files(files, result);
-    CHECK_FALSE(fs::exists(files.report));
-    result.stage = Result::Stage::planned;
-    write_result_files(files, result);
+    Evidence(Strings()).conclude(files, {.failure = unmet("hook 'a' failed")});
     CHECK_HAS(read_named_file(files.junit, "", mib), "errors=\"1\"");
     CHECK_HAS(read_named_file(files.report, "", mib), "hook 'a' failed");
     CHECK_FALSE(fs::exists(files.sbom));

@@ -75,7 +75,6 @@ def rhel_case(product):
         "node.yaml",
         """
         components: [control-plane, calico-bgp, kube-proxy-ipvs]
-        firewall: {mode: enforce}
         verifier: {gate: [kubelet.service]}
         files:
           - path: /etc/systemd/system/kubelet.service
@@ -83,7 +82,7 @@ def rhel_case(product):
         units: {enable: [kubelet]}""",
     )
     image = disks.variant(standin("rhel10-ami"), product.directory / "rhel.raw", edit)
-    return image, ["--profile", "node.yaml", "--packages", el_repo()]
+    return image, ["--profile", "node.yaml", "--packages", el_repo(), *product.enforcing()]
 
 
 def rocky_case(product):
@@ -115,10 +114,7 @@ def ubuntu_case(product):
         "node.yaml",
         "--packages",
         ingredient("deb-root") / "debs",
-        "--with",
-        "ovn-kubernetes,ipsec",
-        "--firewall",
-        "enforce",
+        *product.enforcing("worker", "ovn-kubernetes", "ipsec"),
     ]
 
 

@@ -9,6 +9,7 @@ import pytest
 from harness.host import CHECKOUT, eventually, run, standin
 from harness.machine import Machine
 from harness.network import Namespace
+from harness.product import NETWORKS
 
 LONG_COMMAND = "sleep 30; echo finished"
 
@@ -21,8 +22,8 @@ def test_an_early_command_hangs_and_the_playbook_avoids_that(imagebake, here):
         "node.yaml",
         json.dumps(
             {
-                "components": ["cilium-host-firewall"],
-                "firewall": {"mode": "enforce"},
+                "components": ["worker", "cilium-host-firewall"],
+                "firewall": {"mode": "enforce", "networks": NETWORKS},
                 "verifier": {"cilium_settle": 5},
                 "units": {"enable": ["mock-cilium"]},
                 "files": [

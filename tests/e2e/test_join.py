@@ -98,9 +98,11 @@ def test_a_worker_joins_becomes_ready_and_its_service_answers(imagebake, here):
         files = {"/": here / "box", "/usr/local/bin/kube-proxy": tool("kube-proxy").resolve()}
         sources.registry.publish(sources.images["kube-proxy"].split("/", 1)[1], files, arches=["amd64"])
         sources.registry.publish("web:1", {"/busybox": busybox(), "/index.html": "hello\n"}, command="/busybox httpd -f -v -p 8080".split())
-        profile = "components: [flannel]\nfirewall: {mode: enforce, networks: {nodes: [10.99.0.0/24]}}\nimages: [registry.example/web:1]"
+        firewall = "firewall: {mode: enforce, networks: {nodes: [10.99.0.0/24], admin: [192.0.2.0/24]}}"
+        profile = f"components: [worker, flannel]\n{firewall}\nimages: [registry.example/web:1]"
         imagebake.write("node.yaml", sources.kubernetes() + profile)
-        imagebake("apply", standin("rhel10-ami"), "--profile", "node.yaml", *package_arguments("el"), "-o", "out.qcow2", env=sources.env)
+        arguments = ["--profile", "node.yaml", *package_arguments("el"), "--no-boot-test"]
+        imagebake("apply", standin("rhel10-ami"), *arguments, "-o", "out.qcow2", env=sources.env)
 
     with Namespace() as space:
         space.offer_guest_link()

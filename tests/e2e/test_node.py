@@ -18,13 +18,13 @@ from harness.server import Server
 HELD = ["containerd", "cri-tools", "kubeadm", "kubectl", "kubelet", "kubernetes-cni", "runc"]
 PROFILE = """
 components: [control-plane, flannel]
-firewall: {mode: enforce, networks: {nodes: [10.1.2.0/24]}}
+firewall: {mode: enforce, networks: {nodes: [10.1.2.0/24], admin: [192.0.2.0/24]}}
 verifier: {gate: [kubelet.service]}
 images: [registry.example/agent:1]
 files:
   - {path: /usr/local/bin/busybox, url: "URL/busybox-{goarch}?token=hush", sha256: {x86_64: SUM}}
 hooks:
-  - {name: agent, run: 'cp "$IMAGEBAKE_INPUTS/settings" /etc/agent.conf', inputs: [settings, never-in-the-image]}
+  - {name: agent, run: 'cp "$IMAGEBAKE_INPUTS/settings" /etc/agent.conf', inputs: [settings, never-in-the-image], rerun: false}
 tests:
   - {name: pod-answers, run: "busybox wget -qO- $IMAGEBAKE_POD_ADDRESS:8080 # only-in-the-test", within: 30s}
 """
@@ -48,9 +48,7 @@ def node(top, sources):
     files = ["--junit", "junit.xml", "--sbom", "sbom.json", "--write-lock", "lock.json", "--report", "report.json"]
     with Server(product.directory) as server:
         product.write("node.yaml", sources.kubernetes() + PROFILE.replace("URL", server.url).replace("SUM", sha256(busybox())))
-        result = product(
-            "apply", standin("ubuntu24"), *arguments, *files, "-o", "node.qcow2", "--boot-test=node", env=sources.env, timeout=1800
-        )
+        result = product("apply", standin("ubuntu24"), *arguments, *files, "-o", "node.qcow2", env=sources.env, timeout=1800)
     return SimpleNamespace(
         product=product,
         arguments=arguments,
@@ -133,6 +131,61 @@ def test_a_repository_with_another_key_is_refused(imagebake, sources):
     assert f"holds the key {sources.fingerprints[0].lower()}, and not de15b144" in message
 
 
+def test_a_profile_of_one_label_ends_neither_enforcing_nor_kubernetes(node, imagebake):
+    imagebake.write("label.yaml", "labels: {team: platform}")
+    message = imagebake.refuses(node.image, "--profile", "label.yaml", status=1)
+    assert "enforces its ruleset" in message and "is a node of Kubernetes 1.34." in message
+
+
+def with_files(imagebake, files):
+    imagebake.write("own.yaml", json.dumps({"files": [{"path": path, "content": text} for path, text in files.items()]}))
+    return ["--with", "own.yaml", "--no-boot-test"]
+
+
+def config_of(node):
+    with disks.mounted(node.image) as root:
+        return (root / "etc/containerd/config.toml").read_text()
+
+
+KUBELET = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
+MIRRORS = '[plugins."io.containerd.grpc.v1.cri".registry.mirrors."docker.io"]\nendpoint = ["https://mirror.example"]\n'
+
+
+def test_containerd_and_kubelet_judge_the_users_files_without_a_boot(node, imagebake):
+    files = {
+        "/etc/containerd/config.toml": config_of(node).replace("  config_path", '  config_pth = "/srv"\n  config_path') + MIRRORS,
+        "/etc/containerd/conf.d/unread.toml": "version = 2\n",
+        "/etc/containerd/certs.d/docker.io/hosts.toml": 'server = "https://mirror.example\n',
+        "/etc/containerd/certs.d/quay.io/hosts.toml": 'server = "https://mirror.example"\n',
+        "/etc/kubernetes/kubelet.conf.d/10-pods.conf": KUBELET + "maxPod: 250\n",
+        "/etc/kubernetes/kubelet.conf.d/20-sound.conf": KUBELET + "maxPods: 250\n",
+        "/etc/default/kubelet": 'KUBELET_EXTRA_ARGS="--v=2 --container-runtime=remote"\n',
+        "/etc/systemd/system/kubelet.service.d/20-sound.conf": '[Service]\nEnvironment="KUBELET_EXTRA_ARGS=--v=2" "GOGC=50"\n',
+    }
+    message = imagebake.refuses(node.image, *with_files(imagebake, files), status=1)
+    for fault in [
+        r"config.toml:\d+: containerd 1.7\S+ does not know 'config_pth'",
+        "config.toml: containerd runs without CRI.*`mirrors` cannot be set",
+        "unread.toml: nothing reads it",
+        "docker.io/hosts.toml: containerd would pass over it",
+        "10-pods.conf: kubelet says: .*unknown field 'maxPod'",
+        "/etc/default/kubelet: kubelet says: .*unknown flag: --container-runtime",
+    ]:
+        assert re.search(fault, message), message
+    assert "sound" not in message and "quay.io" not in message
+
+
+@pytest.mark.slow
+def test_an_import_that_replaces_cris_settings_is_named(node, imagebake):
+    files = {
+        "/etc/containerd/config.toml": config_of(node).replace("version = 2", 'version = 2\nimports = ["conf.d/*.toml"]'),
+        "/etc/containerd/conf.d/logs.toml": 'version = 2\n[plugins."io.containerd.grpc.v1.cri"]\nmax_container_log_line_size = 1\n',
+    }
+    message = imagebake.refuses(node.image, *with_files(imagebake, files), status=1)
+    assert "uses cgroupfs (/etc/containerd/conf.d/logs.toml)" in message and "replaces all of CRI's settings" in message
+    assert not re.search(r"^ */etc/containerd/config.toml", message, re.M), message
+
+
 def without_overlay(root):
     next(root.glob("usr/lib/modules/*/kernel/fs/overlayfs/overlay.ko*")).unlink()
 
@@ -175,7 +228,7 @@ def test_each_break_is_named_by_the_verifier_and_past_it_by_a_stage(node, imageb
     def edit(root):
         harm(root)
         # The verifier would end the test. Waived, it still says what it found, and the stages get their turn.
-        disks.put(root, "/etc/imagebake/skip", "\n".join(checks))
+        disks.put(root, "/etc/imagebake/skip", "\n".join([*checks, "boot-units"]))
 
     broken = disks.variant(node.image, here / "broken.raw", edit)
     result = imagebake.json("boot-test", broken, "--node", "--junit", "junit.xml", status=1, timeout=1800)
@@ -197,7 +250,7 @@ def test_check_names_the_same_breaks_without_a_boot_and_a_bake_mends_them(node, 
     assert imagebake.json("check", broken, status=1)["failed"] == ["files", "cgroup-driver", "pinned-images"]
     booted = imagebake.json("boot-test", broken, "--node", status=1)
     assert "cgroup-driver" in booted["failed"] and not set(STAGES) & set(outcomes(booted["checks"]))
-    mended = imagebake.json("apply", broken, "-o", "mended.qcow2", env=sources.env)
+    mended = imagebake.json("apply", broken, "-o", "mended.qcow2", "--no-boot-test", env=sources.env)
     assert [image["name"] for image in mended["images"]] == [sources.images["pause"]]
 
 
@@ -222,6 +275,8 @@ def test_the_verifier_fails_a_node_whose_containerd_has_stopped_or_hangs(node):
         eventually(lambda: set(machine("systemctl show containerd --value -p NRestarts,SubState").split()) == {"1", "start"}, 60)
         assert machine.failed_checks() == {"runtime"}
         machine("systemctl stop containerd; rm -r /run/systemd/system/containerd.service.d; systemctl daemon-reload")
-        machine("systemctl start containerd; ctr -n k8s.io images remove registry.example/agent:1")
+        machine(f"cp /etc/containerd/config.toml /run; echo '{MIRRORS}' >>/etc/containerd/config.toml; systemctl start containerd")
+        assert "`mirrors` cannot be set" in machine.verify()["runtime"]["detail"] and machine.failed_checks() == {"runtime"}
+        machine("cp /run/config.toml /etc/containerd; systemctl restart containerd; ctr -n k8s.io images remove registry.example/agent:1")
         assert machine.verify()["pinned-images"]["outcome"] == "warn"
         assert "only under" in machine("imagebake-verify test-node", status=2)

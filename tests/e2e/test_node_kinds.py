@@ -1,6 +1,7 @@
 """Whole nodes of the other kinds: EL, containerd 2, arm64, and tests without Kubernetes."""
 
 import json
+import re
 
 import pytest
 from harness import disks
@@ -26,10 +27,9 @@ def bake_and_run_pod(imagebake, sources, image, *arguments):
     return report
 
 
-@pytest.mark.parametrize("name", ["rhel10-ami", "rocky10-gce"])
-def test_an_el_worker_runs_a_pod(imagebake, here, sources, name):
-    imagebake.write("node.yaml", sources.kubernetes() + "components: [calico-bgp]\nfirewall: {mode: enforce}\ngeneralize: true")
-    bake_and_run_pod(imagebake, sources, standin(name), *package_arguments("el"))
+def test_an_el_worker_runs_a_pod_under_selinux(imagebake, here, sources):
+    imagebake.write("node.yaml", sources.kubernetes() + "generalize: true")
+    bake_and_run_pod(imagebake, sources, standin("rocky10-gce"), *package_arguments("el"), *imagebake.enforcing("worker", "calico-bgp"))
     for_workers = {sources.images[short]: sources.digests[sources.images[short]] for short in ("pause", "kube-proxy")}
     with disks.mounted(here / "out.qcow2") as root:
         assert pinned_images(root) == with_digest_names(for_workers)
@@ -49,6 +49,12 @@ def test_containerd_2_gets_its_own_config_version_and_kubeadm_another_registry(i
     newer = ["--packages", ingredient("containerd2") / "debs"]
     report = bake_and_run_pod(imagebake, sources, standin("ubuntu24"), *package_arguments("deb"), *newer)
     assert {check["outcome"] for check in report["boot_test"]} == {"pass"}
+    slips = 'version = 3\n[plugins."io.containerd.cri.v1.images".registry]\nconfig_pth = "/srv"\n'
+    slips += '[plugins."io.containerd.cri.v1.images".registry.mirrors."docker.io"]\nendpoint = ["https://mirror.example"]\n'
+    imagebake.write("slips.yaml", json.dumps({"files": [{"path": "/etc/containerd/conf.d/slips.toml", "content": slips}]}))
+    message = imagebake.refuses("out.qcow2", "--with", "slips.yaml", status=1)
+    assert re.search(r"slips.toml:3: containerd 2\S+ does not know 'config_pth'", message), message
+    assert "slips.toml: containerd runs without CRI" in message and "own.toml" not in message
     assert [image["name"] for image in report["images"]] == [sources.images["pause"].replace("k8s.io", "example")]
     with disks.mounted(here / "out.qcow2") as root:
         assert "\nversion = 3\n" in (root / "etc/containerd/config.toml").read_text()
@@ -62,7 +68,7 @@ def test_a_baked_debian_becomes_a_node_with_the_runtime_from_its_own_archive_and
     assert {"containerd", "runc", "iptables", "kubelet"} <= {package["name"] for package in report["packages"]}
     assert outcomes(report["checks"])["runtime"] == outcomes(report["boot_test"])[STAGES[-1]] == "pass"
 
-    imagebake.write("bare.yaml", "packages: [{name: containerd, absent: true}]")
+    imagebake.write("bare.yaml", "packages: [{name: containerd, absent: true}]\ndrop: {kubernetes: true}")
     report = imagebake.json("apply", "node.qcow2", "--profile", "bare.yaml", "-o", "bare.qcow2")
     assert {image["change"] for image in report["images"]} == {"removed"} and report["image"]["kubernetes"] is None
     with disks.mounted(here / "bare.qcow2") as root:

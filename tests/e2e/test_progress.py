@@ -52,11 +52,11 @@ def test_the_summary_leads_with_what_was_asked_for(imagebake, here):
         tar.add(here / "tree", ".")
     imagebake.write("node.yaml", "packages: [irqbalance]\nfiles: [{path: /, archive: node.tar}]")
     arguments = ["--profile", "node.yaml", "--packages", ingredient("deb-root") / "debs"]
-    result = imagebake("apply", standin("ubuntu24"), *arguments, "--with", "worker,flannel", "--firewall", "enforce", "-o", "o.qcow2")
+    result = imagebake("apply", standin("ubuntu24"), *arguments, *imagebake.enforcing("worker", "flannel"), "-o", "o.qcow2")
     asked_for, the_rest = result.stdout.split("\n\n")
     assert asked_for.splitlines()[1].split()[:2] == ["+", "/usr/bin/kubelet"] and "and 13 more" in asked_for
     assert "+ irqbalance" in asked_for and "+ libnuma1" not in asked_for and "+ 1 more package" in asked_for
-    assert "/etc/imagebake/host.nft" in the_rest and "workers" not in result.stderr
+    assert "/etc/imagebake/host.nft" in the_rest and "It was not booted" in the_rest
 
 
 def test_a_plan_folds_the_ruleset_unless_it_is_asked_for_or_has_changed(imagebake, baked):

@@ -8,7 +8,7 @@ from harness.packages import el_repo
 
 BLOCK = re.compile(r"```console\n\$ (.*?)\n(.*?)```", re.S)
 PROFILE = """schema: 1
-components: [calico-bgp]
+components: [worker, calico-bgp]
 firewall:
   mode: enforce
   networks: {nodes: [10.0.0.0/16], admin: [192.0.2.0/24]}

@@ -27,16 +27,20 @@ TEST_CASE("a missing module asks for the package of exactly that kernel and vari
     CHECK(oven.refusal() == "no error");
 }
 
-TEST_CASE("other firewalls are masked and disabled, and an owner's only by choice") {
+TEST_CASE("other firewalls are masked and disabled, and one that filters only by choice") {
     Oven oven;
     oven.unit("firewalld.service", "WantedBy=multi-user.target", true);
     oven.guest.link("/etc/systemd/system/dbus-org.fedoraproject.FirewallD1.service",
                     "/usr/lib/systemd/system/firewalld.service");
-    CHECK_HAS(oven.warnings(""),
+    CHECK_HAS(oven.refusal(), "exit 1\n/etc/firewalld/firewalld.conf: error: firewalld filters with zone public");
+    CHECK_HAS(oven.warnings("firewall: {mode: audit}"),
               "firewalld filters with zone public; it is masked now, and the new ruleset only audits");
-    CHECK_FALSE(has(oven.warnings("{components: flannel, firewall: {mode: enforce}}"), "firewalld"));
+    CHECK_FALSE(has(oven.warnings(Oven::enforcing), "firewalld"));
     oven.guest.file("/etc/firewalld/firewalld.conf", "DefaultZone=trusted\n");
     CHECK(oven.warnings("").empty());
+    oven.guest.file("/etc/firewalld/zones/lan.xml", "<zone><interface name=\"eth0\"/></zone>");
+    CHECK_HAS(oven.refusal(), "firewalld filters with zone lan");
+    oven.guest.remove({"/etc/firewalld/zones"_guest});
     oven.guest.file("/etc/ufw/ufw.conf", "# on boot\nENABLED=yes\n");
     CHECK_HAS(oven.refusal(), "exit 1\n/etc/ufw/ufw.conf:2: error: ufw is enabled");
     CHECK(oven.refusal("drop: {units: {mask: ufw}}") == "no error");
@@ -47,11 +51,38 @@ TEST_CASE("other firewalls are masked and disabled, and an owner's only by choic
     CHECK(oven.refusal() == "no error");
 }
 
-TEST_CASE("enforcing needs a CNI or traffic of the user's own") {
+TEST_CASE("enforcing needs its networks, a role, and a CNI or traffic of the user's own") {
     Desk desk;
-    CHECK(reckless_enforcement(desk.profile("firewall: {mode: enforce}", {"control-plane"})));
-    CHECK_FALSE(reckless_enforcement(desk.profile("firewall: {mode: enforce}", {"cilium"})));
-    CHECK_FALSE(reckless_enforcement(desk.profile("firewall: {mode: enforce, allow: {protocol: udp, ports: 8472}}")));
+    const auto lacks = [&](const std::string& firewall, const Strings& with) {
+        const auto problems = reckless_enforcement(desk.profile("firewall: {mode: enforce, " + firewall + "}", with));
+        return join(texts(problems, [](const Problem& problem) {
+            return problem.message.substr(0, problem.message.find(" would"));
+        }));
+    };
+    const std::string networks = "networks: {admin: anywhere, nodes: 10.0.0.0/8}";
+    CHECK(lacks(networks, {"control-plane"}) == "enforcing with no CNI");
+    CHECK(lacks(networks, {"cilium"}) == "enforcing with no role");
+    CHECK(lacks("", {"worker", "cilium"}) == "enforcing with no network 'admin', enforcing with no network 'nodes'");
+    CHECK(lacks(networks, {"k3s"}).empty());
+    CHECK(lacks(networks + ", allow: {protocol: udp, ports: 8472}", {"worker"}).empty());
+}
+
+TEST_CASE("a baked image's networks count only if somebody named them, and enforcing ends only by choice") {
+    Oven oven;
+    oven.bake("components: [worker, flannel]");
+    oven.request.choice.firewall = FirewallMode::enforce;
+    CHECK_HAS(oven.refusal(std::nullopt), "enforcing with no network 'admin'");
+    oven.request.choice.firewall.reset();
+    oven.bake(Oven::enforcing);
+    CHECK(oven.plan(std::nullopt).empty());
+    CHECK_HAS(oven.refusal("labels: {a: b}"), "exit 1\nerror: the image enforces its ruleset");
+    CHECK(oven.refusal("firewall: {mode: audit}") == "no error");
+}
+
+TEST_CASE("a minor is warned of from the day after its end of life") {
+    const auto spec = Desk().profile("kubernetes: 1.37").kubernetes;
+    CHECK(end_of_life_warnings(spec, "2027-10-28").empty());
+    CHECK_HAS(end_of_life_warnings(spec, "2027-10-29").at(0).message, "1.37 reached its end of life on 2027-10-28");
 }
 
 TEST_CASE("units are enabled as their [Install] says, and stay so through presets") {

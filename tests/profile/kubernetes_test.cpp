@@ -116,4 +116,16 @@ TEST_CASE("images, tests and named hooks can be dropped") {
     CHECK(profile.tests.size() + profile.hooks.size() == 0);
 }
 
+TEST_CASE("dropping Kubernetes takes all that it brought out of a manifest") {
+    Desk desk;
+    const auto baked = profile_document(desk.profile("kubernetes: 1.36"), Audience::everyone);
+    ProfileChoice choice{.with = {desk.write("end.yaml", "drop: {kubernetes: true}")}};
+    const auto ended = desk.library.resolve_baked(choice, "node.yaml", baked);
+    CHECK((!ended.kubernetes.version && ended.kubernetes.is_dropped && ended.enable.empty() && ended.files.empty()));
+    CHECK(texts(ended.packages, std::mem_fn(&PackageSpec::name)) == Strings{"nftables"});
+    choice.kubernetes = KubernetesVersion{.minor = "1.37"};
+    CHECK_HAS(error_of([&] { return desk.library.resolve_baked(choice, "node.yaml", baked); }),
+              "both dropped and asked for");
+}
+
 }  // namespace imagebake

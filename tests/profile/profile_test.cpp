@@ -190,4 +190,10 @@ TEST_CASE("property: merging is associative and idempotent, and a merged profile
     }
 }
 
+TEST_CASE("a profile of 60,000 files is within the limits") {
+    std::string text = "files:\n";
+    for (int i = 0; i < 60000; ++i) text += fmt::format("- {{path: /opt/{}, content: x}}\n", i);
+    CHECK(Desk().profile(text).files.size() == 60000);
+}
+
 }  // namespace imagebake

@@ -14,6 +14,8 @@ namespace imagebake {
 /// A healthy EL image in memory, to be broken in one way at a time. Its packages are in dpkg's database, which is text.
 struct Oven : Desk {
     static constexpr const char* release = "6.12.0-55.el10.x86_64";
+    static constexpr const char* enforcing =
+        "{components: [worker, flannel], firewall: {mode: enforce, networks: {admin: anywhere, nodes: 10.0.0.0/8}}}";
     /// A profile's text. With none, the profile is the manifest's, or the detected one.
     using Text = std::optional<std::string>;
 

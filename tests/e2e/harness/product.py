@@ -8,6 +8,8 @@ import subprocess
 from .host import ACCEL, run
 
 USER = pwd.getpwnam("nobody")
+# What `enforce` needs beside a role. The ranges hold every test's addresses.
+NETWORKS = {"admin": ["anywhere"], "nodes": ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"]}
 
 
 class Product:
@@ -58,6 +60,11 @@ class Product:
         assert set(self.directory.iterdir()) == before
         assert not list(self.scratch.iterdir())
         return result.stderr
+
+    def enforcing(self, *components):
+        """The arguments for an enforcing ruleset."""
+        self.write("networks.yaml", json.dumps({"firewall": {"networks": NETWORKS}}))
+        return ["--with", ",".join([*components, "networks.yaml"]), "--firewall", "enforce"]
 
     def write(self, name, text, mode=0o644):
         path = self.directory / name
