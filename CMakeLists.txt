@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(imagebake VERSION 0.1.0 LANGUAGES CXX
+project(imagebake VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Edits cloud disk images offline so that they work as Kubernetes nodes")
 
 option(IMAGEBAKE_WERROR "Treat warnings as errors" OFF)
