@@ -7,7 +7,7 @@ install(DIRECTORY images DESTINATION share/imagebake USE_SOURCE_PERMISSIONS
         FILES_MATCHING REGEX "/(fetch|catalogue)$" REGEX "/images/(files|lib|recipes)$" EXCLUDE)
 install(FILES packaging/imagebake.1 DESTINATION share/man/man1)
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME imagebake)
-install(FILES README.md DESTINATION share/doc/imagebake)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/imagebake)
 install(DIRECTORY docs DESTINATION share/doc/imagebake)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
