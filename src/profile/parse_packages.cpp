@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <map>
+
 #include "profile/parse.h"
 
 namespace imagebake {
@@ -39,13 +41,13 @@ std::optional<PackageSpec> parse_package(Fields& fields, const Node& item) {
 
 std::vector<PackageSpec> parse_packages(Fields& fields, const Node& node) {
     std::vector<PackageSpec> packages;
+    std::map<std::string, bool> is_plain;  // of the names so far
     for (const auto& item : Fields::list(node)) {
         const auto spec = item.is_empty() ? std::nullopt : parse_package(fields, item);
         if (!spec) continue;
-        const auto contradicts = [&](const PackageSpec& other) {
-            return other.name == spec->name && !(other.is_plain() && spec->is_plain());
-        };
-        if (std::any_of(packages.begin(), packages.end(), contradicts))
+        const auto [earlier, is_first] = is_plain.emplace(spec->name, spec->is_plain());
+        earlier->second = earlier->second && spec->is_plain();
+        if (!is_first && !earlier->second)
             fields.complain(item, spec->name + " is listed twice", "say all about it in one entry");
         packages.push_back(*spec);
     }
