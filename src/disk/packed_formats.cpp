@@ -10,21 +10,35 @@
 namespace imagebake {
 namespace {
 
-/// A gzipped GNU tar whose only member is the sparse disk.raw.
-void write_tarball(const ChunkStore& chunks, std::uint64_t size, const HostFile& file) {
+std::vector<Extent> extents_of(const ChunkStore& chunks) {
     std::vector<Extent> extents;
-    std::uint64_t stored = 0;
     chunks.for_each([&](const ChunkStore::Piece& piece) {
         const bool goes_on = !extents.empty() && extents.back().offset + extents.back().size == piece.offset;
         if (!goes_on) extents.push_back({.offset = piece.offset, .size = 0});
         extents.back().size += piece.packed.facts.plain_size;
-        stored += piece.packed.facts.plain_size;
     });
+    return extents;
+}
+
+/// A gzipped GNU tar whose only member is the sparse disk.raw.
+void write_tarball(const ChunkStore& chunks, std::uint64_t size, const HostFile& file) {
+    const auto extents = bridge_smallest_holes(extents_of(chunks), most_tar_extents);
     const auto header = sparse_tar_header("disk.raw", size, extents);
     GzipWriter gzip(file);
     gzip.add(deflate_piece(header));
-    chunks.for_each([&](const ChunkStore::Piece& piece) { gzip.add(piece.packed); });
-    gzip.add(deflate_piece(tar_trailer(header.size() + stored)));
+
+    const auto zeros = deflate_piece(std::string(grain_size, '\0'));
+    auto next_extent = extents.begin();
+    std::uint64_t reached = 0;  // on the disk
+    chunks.for_each([&](const ChunkStore::Piece& piece) {
+        if (next_extent != extents.end() && next_extent->offset == piece.offset) reached = (next_extent++)->offset;
+        for (; reached < piece.offset; reached += grain_size) gzip.add(zeros);
+        gzip.add(piece.packed);
+        reached += piece.packed.facts.plain_size;
+    });
+    std::uint64_t written = header.size();
+    for (const auto& extent : extents) written += extent.size;
+    gzip.add(deflate_piece(tar_trailer(written)));
     gzip.close();
 }
 

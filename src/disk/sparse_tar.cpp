@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
 namespace imagebake {
@@ -32,6 +33,25 @@ void put_map(std::string& block, std::size_t offset, std::size_t slots, const st
 }
 
 }  // namespace
+
+std::vector<Extent> bridge_smallest_holes(const std::vector<Extent>& extents, std::size_t most) {
+    if (extents.size() <= most) return extents;
+    const auto hole_before = [&](std::size_t i) {
+        return extents[i].offset - extents[i - 1].offset - extents[i - 1].size;
+    };
+    std::vector<std::size_t> by_hole(extents.size() - 1);
+    std::iota(by_hole.begin(), by_hole.end(), 1);
+    std::stable_sort(by_hole.begin(), by_hole.end(), [&](auto a, auto b) { return hole_before(a) < hole_before(b); });
+    std::vector<bool> is_bridged(extents.size());
+    for (std::size_t i = 0; i < extents.size() - most; ++i) is_bridged[by_hole.at(i)] = true;
+
+    std::vector<Extent> joined;
+    for (std::size_t i = 0; i < extents.size(); ++i) {
+        if (!is_bridged[i]) joined.push_back(extents[i]);
+        joined.back().size = extents[i].offset + extents[i].size - joined.back().offset;
+    }
+    return joined;
+}
 
 std::string sparse_tar_header(const std::string& name, std::uint64_t size, std::vector<Extent> extents) {
     std::uint64_t stored = 0;
