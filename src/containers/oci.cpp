@@ -80,6 +80,10 @@ ImageParts follow_to_parts(const std::string& digest, Arch arch, const DocumentS
 
 }  // namespace
 
+bool names_other_platform(const Json& entry, Arch arch) {
+    return entry.contains("platform") && !runs_on(platform_of(entry["platform"]), arch);
+}
+
 Json descriptor_of(const Blob& blob) {
     return {{"mediaType", blob.media_type}, {"digest", blob.digest}, {"size", blob.size}};
 }

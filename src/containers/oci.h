@@ -20,6 +20,9 @@ struct DocumentSource {
 /// Follows the index or manifest with this digest to what `arch` needs. Throws if it has nothing for that.
 [[nodiscard]] ImageParts find_parts(const std::string& digest, Arch arch, const DocumentSource& source);
 
+/// Whether an index's entry says that it is for another platform.
+[[nodiscard]] bool names_other_platform(const Json& entry, Arch arch);
+
 [[nodiscard]] Json descriptor_of(const Blob& blob);
 /// Throws bad input, or a JSON exception, unless it has a SHA-256 digest and a size.
 [[nodiscard]] Blob blob_of(const Json& descriptor);

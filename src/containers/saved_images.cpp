@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <set>
 
 #include "containers/oci.h"
@@ -16,6 +17,8 @@ namespace {
 struct SavedName {
     std::string name;
     std::string digest;
+    std::string tag{};        // if that is all the name it has
+    bool is_foreign = false;  // the archive's index says that it is for another platform
 };
 
 /// The members of an archive of images.
@@ -43,8 +46,8 @@ public:
         verify_gzip(archive);
     }
 
-    [[nodiscard]] std::vector<SavedName> names() {
-        if (by_name_.contains("/index.json"_guest)) return names_in_index();
+    [[nodiscard]] std::vector<SavedName> names(Arch arch) {
+        if (by_name_.contains("/index.json"_guest)) return names_in_index(arch);
         if (by_name_.contains("/manifest.json"_guest)) return names_in_docker_manifest();
         throw bad_input("it has neither index.json nor manifest.json, so it holds no image",
                         "make it with 'docker save' or 'skopeo copy', not with 'docker export'");
@@ -54,6 +57,13 @@ public:
         if (!by_digest_.contains(digest))
             throw bad_input(digest + " is missing from it, or damaged", "save it again, for this architecture");
         return by_digest_.at(digest);
+    }
+
+    [[nodiscard]] ImageParts parts_of(const std::string& digest, Arch arch) const {
+        const auto read = [&](const std::string& one) { return text_of(with_digest(one)); };
+        return find_parts(digest, arch, {.manifest = read, .configuration = [&](const std::string& one, const Blob&) {
+                                             return read(one);
+                                         }});
     }
 
     static std::string text_of(const Content& document) {
@@ -70,7 +80,7 @@ private:
         return by_name_.at(GuestPath(name));
     }
 
-    [[nodiscard]] std::vector<SavedName> names_in_index() const {
+    [[nodiscard]] std::vector<SavedName> names_in_index(Arch arch) const {
         std::vector<SavedName> all;
         const auto index = parse_json(text_of(named("index.json")));
         for (const auto& entry : index.at("manifests")) {
@@ -79,7 +89,9 @@ private:
             const auto standard = annotations.value("org.opencontainers.image.ref.name", "");
             const bool is_bare_tag = !has(standard, "/") && !has(standard, ":");
             all.push_back({.name = annotations.value("io.containerd.image.name", is_bare_tag ? "" : standard),
-                           .digest = blob_of(entry).digest});
+                           .digest = blob_of(entry).digest,
+                           .tag = is_bare_tag ? standard : "",
+                           .is_foreign = names_other_platform(entry, arch)});
         }
         return all;
     }
@@ -134,12 +146,53 @@ private:
     std::map<std::string, Content> by_digest_;
 };
 
+/// Those that `keeps` is true of, or all of them if there is none.
+std::vector<SavedName> narrowed(const std::vector<SavedName>& saved,
+                                const std::function<bool(const SavedName&)>& keeps) {
+    std::vector<SavedName> kept;
+    std::copy_if(saved.begin(), saved.end(), std::back_inserter(kept), keeps);
+    return kept.empty() ? saved : kept;
+}
+
+/// As for skopeo, a name chooses among the images if the archive knows one by it.
 std::vector<SavedName> renamed(const std::vector<SavedName>& saved, const ImageReference& name) {
+    auto chosen = narrowed(saved, [&](const SavedName& one) {
+        return ImageReference::parse(one.name) == name || one.digest == name.digest ||
+               (!one.tag.empty() && one.tag == name.tag);
+    });
+    for (auto& one : chosen) one.name = name.str();
+    return chosen;
+}
+
+/// index.json may itself list one image's platforms, with or without saying which is which.
+std::vector<SavedName> for_platform(const std::vector<SavedName>& saved, const SavedFiles& files, Arch arch) {
+    const auto runs = [&](const SavedName& one) {
+        try {
+            (void)files.parts_of(one.digest, arch);
+            return true;
+        } catch (const Error& error) {
+            if (error.status() != ExitStatus::unmet) throw;
+            return false;
+        }
+    };
+    std::map<std::string, std::vector<SavedName>> by_name;
+    Strings names;
+    for (const auto& one : narrowed(saved, std::not_fn(std::mem_fn(&SavedName::is_foreign)))) {
+        if (!by_name.contains(one.name)) names.push_back(one.name);
+        by_name[one.name].push_back(one);
+    }
+    std::vector<SavedName> chosen;
+    for (const auto& name : names) append(chosen, narrowed(by_name.at(name), runs));
+    return chosen;
+}
+
+void require_one_image(const std::vector<SavedName>& saved) {
     std::set<std::string> digests;
     for (const auto& one : saved) digests.insert(one.digest);
-    if (digests.size() > 1)
-        throw bad_input(fmt::format("it holds {} images, and 'name' is for one", digests.size()), "leave out 'name'");
-    return {{.name = name.str(), .digest = saved.at(0).digest}};
+    if (digests.size() > 1) {
+        throw bad_input(fmt::format("it holds {} images, and 'name' is for one", digests.size()),
+                        "leave out 'name', or give the name that one of them has in it");
+    }
 }
 
 ContainerImage saved_image(const SavedFiles& files, const SavedName& saved, Arch arch) {
@@ -148,13 +201,10 @@ ContainerImage saved_image(const SavedFiles& files, const SavedName& saved, Arch
         throw bad_input("it gives an image no name that a pod could ask for",
                         "give it one: {archive: ..., name: registry.example/agent:1.0}");
     }
-    const auto read = [&](const std::string& digest) { return SavedFiles::text_of(files.with_digest(digest)); };
-    const DocumentSource source{.manifest = read,
-                                .configuration = [&](const std::string& digest, const Blob&) { return read(digest); }};
     if (!reference->digest.empty() && reference->digest != saved.digest)
         throw bad_input(fmt::format("its image is {}, not {}", saved.digest, reference->str()));
     ContainerImage image{.record = {.reference = *reference}, .is_from_archive = true};
-    const auto parts = find_parts(saved.digest, arch, source);
+    const auto parts = files.parts_of(saved.digest, arch);
     for (const auto& blob : parts.blobs) image.contents[blob.digest] = files.with_digest(blob.digest);
     image.set_parts(parts);
     return image;
@@ -166,9 +216,11 @@ std::vector<ContainerImage> read_saved_images(const fs::path& archive, const std
                                               Arch arch, const Scratch& scratch) {
     try {
         SavedFiles files(archive, scratch);
-        auto names = files.names();
+        auto names = files.names(arch);
         if (names.empty()) throw bad_input("it holds no image");
         if (name) names = renamed(names, *name);
+        names = for_platform(names, files, arch);
+        if (name) require_one_image(names);
         std::vector<ContainerImage> images;
         images.reserve(names.size());
         for (const auto& saved : names) images.push_back(saved_image(files, saved, arch));
