@@ -2,6 +2,7 @@
 
 #include "host/log.h"
 #include "packages/openpgp.h"
+#include "packages/rpm/dnf_variables.h"
 
 namespace imagebake {
 

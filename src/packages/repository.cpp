@@ -25,15 +25,6 @@ Strings element_texts(std::string_view xml, std::string_view opening) {
 
 }  // namespace
 
-std::string expand_dnf_variables(std::string_view text, const Settings& variables) {
-    const auto lookup = [&](const std::string& name) {
-        return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
-    };
-    const auto expanded = expand_variables(text, lookup, 64 * kib);
-    if (!expanded) throw sources_too_large("64 KiB for one setting");
-    return *expanded;
-}
-
 bool is_on(const std::string& value) { return contains(Strings{"1", "yes", "true", "on"}, lower(value)); }
 
 Strings list_of(const std::string& value) { return words(value, " ,\t\n"); }

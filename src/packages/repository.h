@@ -26,12 +26,10 @@ struct Repository {
 /// What the image's package manager is set up with.
 struct ImageRepositories {
     std::vector<Repository> enabled;
-    Strings keys;        // those that are trusted for any source
-    Settings variables;  // dnf's, and image_date
+    Strings keys;         // those that are trusted for any source
+    Settings variables;   // dnf's, and image_date
+    SourceRules rules{};  // of dnf.conf, which bind every repository
 };
-
-/// Fills in $name and ${name}.
-[[nodiscard]] std::string expand_dnf_variables(std::string_view text, const Settings& variables);
 
 /// Gathers an image's sources. A few lines can name one key, or one server, a great many times, so all of it is
 /// counted.

@@ -10,6 +10,7 @@
 #include "host/log.h"
 #include "host/parallel.h"
 #include "packages/openpgp.h"
+#include "packages/rpm/dnf_variables.h"
 
 namespace imagebake {
 namespace {
@@ -72,7 +73,8 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
                               .keys = image_keys,
                               .key_urls = {},
                               .pinned_key = spec.pinned_key,
-                              .signed_metadata = spec.signed_metadata};
+                              .signed_metadata = spec.signed_metadata,
+                              .rules = image.rules};
         if (spec.pinned_key) repository.keys.clear();  // the image's keys have no say there
         for (const auto& file : spec.keys) {
             const auto keys = split_keys(read_named_file(file, "the key", 16 * mib));

@@ -44,7 +44,7 @@ TEST_CASE("the solver takes no weak dependency, no needless upgrade and no kerne
     CHECK(solve("new") == "lib-2.amd64, new-1.amd64");
     CHECK(solve("extra-6.9") == "kernel");
     CHECK(solve("linux-image-6.9") == "kernel");
-    CHECK(solve("banned") == "nothing offers banned");
+    CHECK(solve("banned") == "the image's dnf.conf or .repo files exclude banned");
 }
 
 TEST_CASE("dnf's configuration") {

@@ -1,7 +1,14 @@
 #include "packages/rpm/dnf_repositories.h"
 
+#include "packages/rpm/dnf_variables.h"
+
 namespace imagebake {
 namespace {
+
+void add_excludes(SourceRules& rules, const Section& section) {
+    append(rules.exclude, list_of(section.get("exclude") + " " + section.get("excludepkgs")));
+    append(rules.include, list_of(section.get("includepkgs")));
+}
 
 Repository dnf_repository(SourceReader& reader, const Section& section, const Section& main) {
     const auto get = [&](std::string_view key) { return expand_dnf_variables(section.get(key), reader.all.variables); };
@@ -11,13 +18,11 @@ Repository dnf_repository(SourceReader& reader, const Section& section, const Se
                           .mirror_list = get("metalink").empty() ? get("mirrorlist") : get("metalink")};
     if (!repository.mirror_list.empty()) repository.variables = reader.all.variables;
     repository.signed_metadata = is_on(section.get("repo_gpgcheck", main.get("repo_gpgcheck")));
+    repository.rules = reader.all.rules;
+    add_excludes(repository.rules, section);
     // For dnf the lowest number wins, and 99 is the default.
     repository.rules.priority =
         99 - static_cast<int>(std::min<std::uint64_t>(parse_number(get("priority")).value_or(99), 999));
-    for (const auto* from : {&main, &section}) {
-        append(repository.rules.exclude, list_of(from->get("exclude") + " " + from->get("excludepkgs")));
-        append(repository.rules.include, list_of(from->get("includepkgs")));
-    }
     for (const auto& key : list_of(get("gpgkey"))) {
         if (lower(key).starts_with("file:")) {
             append(repository.keys, reader.keys_in(GuestPath(key.substr(5))));
@@ -52,6 +57,7 @@ ImageRepositories read_dnf_repositories(const GuestReader& guest, const Settings
     for (const auto& section : sections) {
         if (section.name == "main") {
             main = section;
+            add_excludes(all.rules, main);
             continue;
         }
         const auto repository = dnf_repository(reader, section, main);

@@ -84,8 +84,15 @@ void Jobs::install(const PackageRequest& request) {
     const auto selection = pool_.select(request.provides.empty() ? request.name : request.provides, request.version);
     auto candidates = selection.ids;
     std::erase_if(candidates, [&](Id id) { return pool_.excluded.contains(id); });
+    if (candidates.empty() && !selection.ids.empty()) {
+        problems.push_back("the image's dnf.conf or .repo files exclude " + request.str());
+        return;
+    }
     if (candidates.empty()) {
-        std::set<std::string> others;
+        const auto is_older = [&](const std::string& one, const std::string& other) {
+            return pool_.compare(one, other) < 0;
+        };
+        std::set<std::string, decltype(is_older)> others(is_older);
         for (const Id id : pool_.named(request.name)) {
             if (!pool_.excluded.contains(id)) others.insert(pool_.package_of(id).version);
         }
