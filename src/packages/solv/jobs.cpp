@@ -155,6 +155,7 @@ void Jobs::change_kernels() {
     for (const Id id : parts) {
         if (unwanted_.contains(id)) continue;
         const auto candidates = kernels.counterparts(id, *current, *wanted);
+        if (candidates.empty() && kernels.is_merged_in(id, *wanted)) continue;
         if (candidates.empty()) {
             const auto name = replace_all(pool_.name_of(id), current->str(), wanted->str());
             problems.push_back(fmt::format("nothing offers {} for kernel {}", name, wanted->str()));

@@ -69,6 +69,10 @@ Ids KernelPackages::counterparts(Id id, const KernelRelease& own, const KernelRe
     return ids;
 }
 
+bool KernelPackages::is_merged_in(Id id, const KernelRelease& other) const {
+    return pool_.name_of(id).starts_with("linux-modules-extra-") && pool_.compare(series_of(other), "7.0") >= 0;
+}
+
 Ids KernelPackages::followers(const KernelRelease& release) const {
     const auto parts = installed_for(release);
     auto ids = pool_.installed();
@@ -97,7 +101,7 @@ KernelRelease KernelPackages::latest(const KernelRelease& current, const Policy&
     };
     auto newest = current;
     for (const auto& [id, release] : kernels_) {
-        if (release.flavour() != current.flavour() || !version_less(newest.str(), release.str())) continue;
+        if (release.flavour() != current.flavour() || pool_.compare(newest.str(), release.str()) >= 0) continue;
         if (is_within_reach(id, release)) newest = release;
     }
     return newest;

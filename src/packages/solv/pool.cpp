@@ -8,10 +8,10 @@ namespace imagebake {
 namespace {
 
 /// The glob may leave out the epoch, and the release. ">=1.7" stands for that version and all later ones.
-bool version_fits(const std::string& glob, const std::string& version) {
+bool version_fits(const PackagePool& pool, const std::string& glob, const std::string& version) {
     const auto whole = has(version, ":") ? version : "0:" + version;
     const auto text = has(glob, ":") ? whole : whole.substr(whole.find(':') + 1);
-    if (glob.starts_with(">=")) return !version_less(text, glob.substr(2));
+    if (glob.starts_with(">=")) return pool.compare(text, glob.substr(2)) >= 0;
     return glob.empty() || glob_matches(glob, text) || glob_matches(glob, text.substr(0, text.rfind('-')));
 }
 
@@ -58,7 +58,7 @@ PackagePool::Selection PackagePool::select(const std::string& spec, const std::s
         selection_make(get(), selection.get(), text.c_str(), how | flags | SELECTION_DOTARCH | SELECTION_REL);
         selection_solvables(get(), selection.get(), found.get());
         auto ids = found.ids();
-        std::erase_if(ids, [&](Id id) { return !version_fits(glob, package_of(id).version); });
+        std::erase_if(ids, [&](Id id) { return !version_fits(*this, glob, package_of(id).version); });
         return ids;
     };
     if (auto ids = fitting(spec, SELECTION_NAME | SELECTION_CANON, version); !ids.empty()) return {ids, Match::named};
