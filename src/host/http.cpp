@@ -7,12 +7,12 @@
 #include <netdb.h>
 
 #include <memory>
-#include <thread>
 
 #include "core/interrupt.h"
 #include "core/text.h"
 #include "host/locations.h"
 #include "host/log.h"
+#include "host/outage.h"
 
 namespace imagebake {
 namespace {
@@ -65,6 +65,16 @@ int on_progress(void* /*state*/, curl_off_t /*total*/, curl_off_t /*now*/, curl_
 
 void set_from_environment(CURL* curl, CURLoption option, const char* variable) {
     if (const auto value = environment(variable); !value.empty()) curl_easy_setopt(curl, option, value.c_str());
+}
+
+bool is_passing_status(long status) { return (status >= 500 && status != 501) || status == 429 || status == 408; }
+
+/// A name that does not resolve is not among them: such a source is plainly out of reach.
+bool is_passing_failure(CURLcode code) {
+    return contains(
+        std::array{CURLE_COULDNT_CONNECT, CURLE_OPERATION_TIMEDOUT, CURLE_SSL_CONNECT_ERROR, CURLE_PARTIAL_FILE,
+                   CURLE_RECV_ERROR, CURLE_SEND_ERROR, CURLE_GOT_NOTHING, CURLE_HTTP2, CURLE_HTTP2_STREAM},
+        code);
 }
 
 void use_environment_credentials(CURL* curl) {
@@ -153,7 +163,7 @@ Http::Reply Http::request(const Url& url, const fs::path& to, std::uint64_t limi
     curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 15L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1000L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, 30L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(stall_limit.count()));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
     curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, on_socket);
@@ -179,22 +189,29 @@ Http::Reply Http::request(const Url& url, const fs::path& to, std::uint64_t limi
     char* redirect = nullptr;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
     curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &redirect);
+    long proxy_status = 0;
+    curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
+    curl_off_t retry_after = 0;
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
     if (transfer.refusal) {
         stop_if_hopeless(*transfer.refusal);
         reply.failure = transfer.refusal->message();
+    } else if (proxy_status >= 400) {
+        reply.failure = fmt::format("the proxy answers HTTP {}", proxy_status);
+        reply.may_pass = is_passing_status(proxy_status);
     } else if (code == CURLE_OK && redirect != nullptr) {
         reply.redirect = redirect;
     } else if (code == CURLE_HTTP_RETURNED_ERROR || (code == CURLE_OK && reply.status != 200)) {
         reply.failure = fmt::format("HTTP {}", reply.status);
         if (reply.status == 401 || reply.status == 403)
             reply.failure += " (credentials go only to your own repositories, and to IMAGEBAKE_AUTH_HOSTS)";
-        reply.worth_retrying = reply.status >= 500 || reply.status == 429 || reply.status == 408;
+        if (retry_after > 0) reply.failure += fmt::format(" (it asks for a pause of {} s)", retry_after);
+        reply.may_pass = is_passing_status(reply.status);
+        reply.retry_after = std::chrono::seconds(retry_after);
     } else if (code != CURLE_OK) {
         reply.failure = code == CURLE_PARTIAL_FILE ? "the download was cut short" : curl_easy_strerror(code);
-        reply.worth_retrying = contains(std::array{CURLE_PARTIAL_FILE, CURLE_RECV_ERROR, CURLE_SEND_ERROR,
-                                                   CURLE_GOT_NOTHING, CURLE_HTTP2, CURLE_HTTP2_STREAM},
-                                        code) ||
-                               (code == CURLE_OPERATION_TIMEDOUT && reply.status != 0);
+        reply.may_pass = is_passing_failure(code);
+        reply.is_stall = code == CURLE_OPERATION_TIMEDOUT;
     }
     return reply;
 }
@@ -218,13 +235,15 @@ Http::Reply Http::follow(Url url, const fs::path& to, std::uint64_t limit, Trans
 void Http::get(const std::string& url, const fs::path& to, std::uint64_t limit, Transport transport) const {
     const auto parsed = Url::parse(url);
     if (!parsed) throw host_failure(shown_url(url) + ": this is not a URL");
-    for (int attempt = 1;; ++attempt) {
-        const auto reply = follow(*parsed, to, limit, transport);
-        stop_if_requested();
-        if (reply.failure.empty()) return;
-        if (!reply.worth_retrying || attempt == 3) throw host_failure(parsed->shown() + ": " + reply.failure);
-        std::this_thread::sleep_for(std::chrono::milliseconds(300) * attempt);
-    }
+    const auto reply = follow(*parsed, to, limit, transport);
+    stop_if_requested();
+    if (reply.failure.empty()) return;
+    const auto message = parsed->shown() + ": " + reply.failure;
+    if (!reply.may_pass) throw host_failure(message);
+    Outage outage(message);
+    outage.retry_after = reply.retry_after;
+    outage.is_stall = reply.is_stall;
+    throw Outage(outage);
 }
 
 }  // namespace imagebake

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <map>
 #include <set>
 
@@ -43,7 +44,7 @@ public:
 
     /// Lets the host of a URL that the user gave have the credentials in it, and those of the environment.
     void trust(const std::string& url);
-    /// Tries a few times. Throws with the reason, which never holds a secret.
+    /// Tries once. Throws with the reason, which never holds a secret, and as an `Outage` if it may pass.
     void get(const std::string& url, const fs::path& to, std::uint64_t limit, Transport transport) const;
     [[nodiscard]] std::uint64_t received() const { return received_; }
 
@@ -52,7 +53,9 @@ private:
         long status = 0;
         std::string redirect{};
         std::string failure{};
-        bool worth_retrying = false;
+        bool may_pass = false;
+        bool is_stall = false;
+        std::chrono::seconds retry_after{0};
     };
     [[nodiscard]] Reply request(const Url& url, const fs::path& to, std::uint64_t limit) const;
     [[nodiscard]] Reply follow(Url url, const fs::path& to, std::uint64_t limit, Transport transport) const;

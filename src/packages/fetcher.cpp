@@ -1,22 +1,18 @@
 #include "packages/fetcher.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "core/interrupt.h"
 #include "guest/guest.h"
 #include "host/digest.h"
-#include "host/locations.h"
 #include "host/log.h"
+#include "host/outage.h"
 
 namespace imagebake {
 namespace {
 
 constexpr std::string_view in_image = "image:";
 
-void copy_host_file(const fs::path& from, const HostFile& to) {
-    const HostFile source(from, O_RDONLY);
-    source.stream(0, source.size(), [&](std::string_view piece) { to.write(piece); });
+void run_fetch(bool is_waited_for, const std::function<void()>& fetch) {
+    is_waited_for ? outlast_outages(fetch) : fetch();
 }
 
 std::string cache_name(const Checksum& checksum) {
@@ -37,7 +33,7 @@ Address Address::from_shown(const std::string& text) {
 }
 
 Fetcher::Fetcher(const GuestReader* guest, const Scratch& scratch, bool offline)
-    : guest_(guest), scratch_(scratch), offline_(offline), cache_(cache_directory("downloads")) {}
+    : guest_(guest), scratch_(scratch), offline_(offline), cache_(scratch) {}
 
 void Fetcher::copy(const Address& address, const fs::path& to, std::uint64_t limit) {
     const auto url = Url::parse(address.url);
@@ -51,56 +47,63 @@ void Fetcher::copy(const Address& address, const fs::path& to, std::uint64_t lim
     } else {
         if (!fs::is_regular_file(url->path) || fs::file_size(url->path) > limit)
             throw unmet(address.shown() + ": there is no such file, or it is too large");
-        copy_host_file(url->path, HostFile(to, O_WRONLY | O_CREAT | O_TRUNC));
+        copy_content(url->path, to);
     }
-}
-
-void Fetcher::store(const fs::path& file, const fs::path& name) {
-    const auto partial = scratch_.fresh_in(cache_, "partial");
-    copy_host_file(file, HostFile(partial, O_WRONLY | O_CREAT | O_EXCL));
-    fs::rename(partial, name);
 }
 
 std::string Fetcher::text(const Address& address) {
     constexpr auto limit = 16 * mib;
     const bool remote = !address.is_file();
     const auto url = Url::parse(address.url);
-    const auto last_copy = cache_ / ("index-" + sha256(url ? url->target : address.url));
-    if (remote && offline_ && fs::exists(last_copy)) return read_named_file(last_copy, "the cached index", limit);
+    const auto name = "index-" + sha256(url ? url->target : address.url);
+    if (const auto last_copy = remote && offline_ ? cache_.take(name) : std::nullopt)
+        return read_named_file(*last_copy, "the cached index", limit);
     const auto fresh = scratch_.fresh("index");
-    copy(address, fresh, limit);
-    if (remote) store(fresh, last_copy);
+    run_fetch(address.is_waited_for, [&] { copy(address, fresh, limit); });
+    if (remote) cache_.keep(name, fresh);
     return read_named_file(fresh, "the index", limit);
 }
 
-fs::path Fetcher::file(const std::vector<Address>& addresses, const Checksum& checksum, std::uint64_t limit) {
-    auto cached = cache_ / cache_name(checksum);
-    if (fs::exists(cached) && hash_file(cached, checksum.algorithm) == checksum.hex) return cached;
+fs::path Fetcher::first_sound_copy(std::vector<Address>& addresses, const Checksum& checksum, std::uint64_t limit) {
     Strings failures;
     auto status = ExitStatus::unmet;
-    const auto fresh = scratch_.fresh("download");
-    for (const auto& address : addresses) {
+    std::optional<Outage> outage;
+    auto fresh = scratch_.fresh("download");
+    for (const auto& address : std::exchange(addresses, {})) {
         try {
             copy(address, fresh, limit);
             if (const auto actual = hash_file(fresh, checksum.algorithm); actual != checksum.hex) {
                 throw unmet(address.shown() + ": its checksum is not the expected one, so it has been changed (its " +
                             checksum.algorithm + " is " + actual + ")");
             }
+            if (!failures.empty()) log::info("used another mirror after " + failures.back());
+            return fresh;
+        } catch (const Outage& passing) {
+            failures.push_back(passing.message());
+            if (!outage) outage = passing;
+            addresses.push_back(address);
         } catch (const Error& error) {
             stop_if_hopeless(error);
             failures.push_back(error.message());
             status = error.status();
-            continue;
         }
-        if (!failures.empty()) log::info("used another mirror after " + failures.back());
-        store(fresh, cached);
-        fs::remove(fresh);
-        return cached;
     }
-    throw Error(status, {{failures.empty() ? "it is not in the cache, and no source of it is known"
-                                           : join_some(failures, 3, "\n")}});
+    if (outage) throw Outage(*outage);
+    throw Error(status, {{join_some(failures, 3, "\n")}});
 }
 
-void Fetcher::keep(const fs::path& file, const Checksum& checksum) { store(file, cache_ / cache_name(checksum)); }
+fs::path Fetcher::file(const std::vector<Address>& addresses, const Checksum& checksum, std::uint64_t limit) {
+    const auto name = cache_name(checksum);
+    if (const auto cached = cache_.take(name); cached && hash_file(*cached, checksum.algorithm) == checksum.hex)
+        return *cached;
+    if (addresses.empty()) throw unmet("it is not in the cache, and no source of it is known");
+    fs::path fresh;
+    auto left = addresses;
+    run_fetch(addresses[0].is_waited_for, [&] { fresh = first_sound_copy(left, checksum, limit); });
+    cache_.keep(name, fresh);
+    return fresh;
+}
+
+void Fetcher::keep(const fs::path& file, const Checksum& checksum) { cache_.keep(cache_name(checksum), file); }
 
 }  // namespace imagebake

@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "core/reader.h"
+#include "host/download_cache.h"
 #include "host/http.h"
-#include "host/scratch.h"
 #include "packages/package.h"
 
 namespace imagebake {
@@ -14,6 +14,7 @@ struct Address {
     std::string url;
     bool from_image = false;
     Transport transport = Transport::any;
+    bool is_waited_for = true;  // in an outage. A mirror is not, while others are left to try
 
     /// For messages and lock files.
     [[nodiscard]] std::string shown() const;
@@ -21,8 +22,8 @@ struct Address {
     static Address from_shown(const std::string& text);
 };
 
-/// Gets files from servers, the guest and the host, through a cache that concurrent bakes share.
-/// The cache is named by content and only ever renamed into, so it needs no lock.
+/// Gets files from servers, the guest and the host, through the cache. It outlasts a short outage, and throws an
+/// `Outage` for a long one.
 class Fetcher {
 public:
     /// It needs `guest` only for addresses that come from the image.
@@ -39,12 +40,14 @@ public:
 
 private:
     void copy(const Address& address, const fs::path& to, std::uint64_t limit);
-    void store(const fs::path& file, const fs::path& name);
+    /// Tries each once, and takes those out of `addresses` that have failed for good.
+    [[nodiscard]] fs::path first_sound_copy(std::vector<Address>& addresses, const Checksum& checksum,
+                                            std::uint64_t limit);
 
     const GuestReader* guest_;
     const Scratch& scratch_;
     bool offline_;
-    fs::path cache_;
+    DownloadCache cache_;
     Http http_;
     std::mutex guest_mutex_;
 };

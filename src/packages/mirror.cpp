@@ -6,7 +6,11 @@
 
 namespace imagebake {
 
-Address Mirror::at(const std::string& relative) const { return {url_under(address.url, relative), address.from_image}; }
+Address Mirror::at(const std::string& relative) const {
+    auto file = address;
+    file.url = url_under(address.url, relative);
+    return file;
+}
 
 std::string Mirror::verified(const std::string& name, const Strings& keys, const std::string& signature,
                              const std::optional<std::string>& data) const {
@@ -18,11 +22,18 @@ Indexes read_first_mirror(Mirror mirror, const std::function<Indexes(const Mirro
     if (has(repository.mirror_list + join(repository.urls), ".REGION."))
         throw unmet("it is part of Red Hat's RHUI, which answers only instances in the cloud");
     Strings failures;
-    const auto noting_failure = [&](auto fetch) {
-        std::optional<Error> failure;
-        auto fetched = try_fetching(failure, fetch);
-        if (failure) failures.push_back(failure->message());
-        return fetched;
+    std::size_t outages = 0;
+    const auto noting_failure = [&](auto fetch) -> std::optional<decltype(fetch())> {
+        try {
+            return fetch();
+        } catch (const Outage& outage) {
+            ++outages;
+            failures.push_back(outage.message());
+        } catch (const Error& error) {
+            stop_if_hopeless(error);
+            failures.push_back(error.message());
+        }
+        return std::nullopt;
     };
     const auto fetch_list = [&] {
         return parse_mirror_list(mirror.fetcher.text({repository.mirror_list, repository.from_image}));
@@ -37,15 +48,23 @@ Indexes read_first_mirror(Mirror mirror, const std::function<Indexes(const Mirro
     for (const auto& url : listed.urls) {
         if (addresses.size() < 8) addresses.push_back({url, repository.from_image});
     }
-    for (auto address = addresses.begin(); address != addresses.end(); ++address) {
-        mirror.address = *address;
-        auto indexes = noting_failure([&] { return read(mirror); });
-        if (!indexes) continue;
-        if (!failures.empty()) log::info("used another mirror after " + failures.back());
-        indexes->mirrors.assign(address, addresses.end());
-        return *indexes;
+    // Each mirror gets one try. Only then is the first that is down waited for.
+    auto turns = addresses;
+    for (auto& turn : turns) turn.is_waited_for = addresses.size() == 1;
+    for (std::size_t i = 0; i < turns.size(); ++i) {
+        mirror.address = turns[i];
+        const auto earlier_outages = outages;
+        if (auto indexes = noting_failure([&] { return read(mirror); })) {
+            if (!failures.empty()) log::info("used another mirror after " + failures.back());
+            const auto is_it = [&](const Address& address) { return address.url == mirror.address.url; };
+            indexes->mirrors.assign(std::find_if(addresses.begin(), addresses.end(), is_it), addresses.end());
+            return *indexes;
+        }
+        if (outages > earlier_outages && !turns.back().is_waited_for) turns.push_back(addresses[i]);
     }
-    throw unmet(failures.empty() ? "it lists no mirror" : join_some(failures, 2, "; "));
+    const auto reasons = failures.empty() ? "it lists no mirror" : join_some(failures, 2, "; ");
+    if (outages > 0) throw Outage(reasons);
+    throw unmet(reasons);
 }
 
 }  // namespace imagebake

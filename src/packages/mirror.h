@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/interrupt.h"
+#include "host/outage.h"
 #include "packages/fetcher.h"
 #include "packages/repository.h"
 
@@ -37,14 +38,18 @@ struct Mirror {
                                        const std::optional<std::string>& data) const;
 };
 
-/// Calls `read` on each of the repository's mirrors until one serves it properly. Throws with the reasons if none does.
+/// Calls `read` on each of the repository's mirrors until one serves it properly. Throws with the reasons if none does,
+/// as an `Outage` if one of them may yet.
 [[nodiscard]] Indexes read_first_mirror(Mirror mirror, const std::function<Indexes(const Mirror&)>& read);
 
-/// What `fetch` returns, or nothing if it fails. The first failure is kept, since it is the one to report.
+/// What `fetch` returns, or nothing if it fails. The first failure is kept, since it is the one to report. An
+/// outage passes through, since it does not say that the file is missing.
 template <typename Fetch>
 auto try_fetching(std::optional<Error>& first_failure, Fetch fetch) -> std::optional<decltype(fetch())> {
     try {
         return fetch();
+    } catch (const Outage&) {
+        throw;
     } catch (const Error& error) {
         stop_if_hopeless(error);
         if (!first_failure) first_failure = error;

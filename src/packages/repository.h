@@ -19,6 +19,7 @@ struct Repository {
     std::optional<PinnedKey> pinned_key{};
     bool signed_metadata = false;
     bool checks_expiry = true;
+    bool is_fallback = false;
     SourceRules rules{};
     Settings variables{};  // dnf's, for the URLs that a mirror list gives
 };

@@ -74,6 +74,7 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
                               .key_urls = {},
                               .pinned_key = spec.pinned_key,
                               .signed_metadata = spec.signed_metadata,
+                              .is_fallback = spec.fallback,
                               .rules = image.rules};
         if (spec.pinned_key) repository.keys.clear();  // the image's keys have no say there
         for (const auto& file : spec.keys) {
@@ -134,11 +135,17 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
     std::vector<Strings> keys(repositories.size());
     Strings failures(repositories.size());
     const auto guarded = [&](std::size_t i, const std::function<void()>& work) {
+        const auto note = [&](const Error& error) {
+            failures[i] = fmt::format("repository {} cannot be used: {}", repositories[i].name, error.message());
+        };
         try {
             work();
+        } catch (const Outage& outage) {
+            if (!repositories[i].is_fallback) has_outage_ = true;
+            note(outage);
         } catch (const Error& error) {
             stop_if_hopeless(error);
-            failures[i] = fmt::format("repository {} cannot be used: {}", repositories[i].name, error.message());
+            note(error);
         }
     };
     const auto fetch_one = [&](std::size_t i) {
@@ -229,7 +236,10 @@ Error Supplier::unsolved(const Solution& solution, const PackageNeeds& needs) co
             hints.emplace_back("or move on to a kernel that is still on offer: kernel: {version: latest, keep: 1}");
     }
     const auto* const action = needs.install.empty() ? "change the image's packages" : "install what the image needs";
-    return unmet(fmt::format("cannot {}:\n{}", action, join(text, "\n")), join(hints, "\n"));
+    const auto message = fmt::format("cannot {}:\n{}", action, join(text, "\n"));
+    if (!has_outage_) return unmet(message, join(hints, "\n"));
+    hints.insert(hints.begin(), Outage(message).hint());
+    return host_failure(message, join(hints, "\n"));
 }
 
 void Supplier::open_sources() {
@@ -243,8 +253,10 @@ void Supplier::open_sources() {
     add_repositories(std::exchange(repositories_, {}));
     // Else a mirror that is down would pass for "up to date".
     if (!unusable_.empty()) {
-        throw unmet("cannot tell what is newest:\n" + join(unusable_, "\n"),
-                    "try again; or name the repositories that can be reached with --repo, and add --no-image-repos");
+        throw Error(has_outage_ ? ExitStatus::host_failed : ExitStatus::unmet,
+                    {{.message = "cannot tell what is newest:\n" + join(unusable_, "\n"),
+                      .hint = std::string(has_outage_ ? "try again later; or " : "") +
+                              "name the repositories that can be reached with --repo, and add --no-image-repos"}});
     }
     if (origins_.empty()) throw unmet("there is no source of packages to upgrade from", "name one with --repo");
     if (profile_.upgrade == Upgrade::security && !catalogue_.knows_of_security()) {
@@ -347,9 +359,9 @@ void Supplier::fetch(Transaction& transaction) {
         if (!install.file.empty()) return;
         auto addresses = std::get<Mirrors>(origins_.at(install.origin));
         for (auto& address : addresses) address.url = url_under(address.url, install.location);
-        install.file = with_context("cannot get " + install.package.str(),
-                                    "try again, or supply it with --packages or another --repo",
-                                    [&] { return fetcher_.file(addresses, install.checksum, package_limit); });
+        install.file =
+            with_context("cannot get " + install.package.str(), "supply it with --packages or another --repo",
+                         [&] { return fetcher_.file(addresses, install.checksum, package_limit); });
     };
     in_parallel(transaction.installs.size(), downloads_at_once, fetch_one,
                 [&] { log::progress(fetcher_.http().received() - before, total, log::Unit::bytes); });
@@ -359,9 +371,15 @@ void Supplier::fetch(Transaction& transaction) {
 Strings Supplier::add_remote_keys() {
     Strings failures;
     const auto add = [&](const auto& fetch) {
-        std::optional<Error> failure;
-        append(keys_, try_fetching(failure, fetch).value_or(Strings()));
-        if (failure) failures.push_back(failure->message());
+        try {
+            append(keys_, fetch());
+        } catch (const Outage& outage) {
+            has_outage_ = true;
+            failures.push_back(outage.message());
+        } catch (const Error& error) {
+            stop_if_hopeless(error);
+            failures.push_back(error.message());
+        }
     };
     for (const auto& url : std::exchange(key_urls_, {})) add([&] { return remote_keys(url); });
     for (const auto& pinned : std::exchange(pinned_keys_, {})) add([&] { return keys_pinned_as(pinned); });
@@ -395,7 +413,7 @@ void Supplier::verify(const Transaction& transaction) {
     }
     if (problems.empty()) return;
     for (const auto& failure : key_failures) problems.push_back({"cannot get the key " + failure});
-    throw Error(ExitStatus::unmet, problems);
+    throw Error(has_outage_ && !key_failures.empty() ? ExitStatus::host_failed : ExitStatus::unmet, problems);
 }
 
 Lock Supplier::pin(const Transaction& transaction) {

@@ -70,8 +70,9 @@ private:
     std::vector<Origin> origins_;
     bool sources_are_open_ = false;
     std::vector<Lock::Pin> missing_pins_;
-    Strings left_out_;  // the profile's repositories that --no-image-repos has left out
-    Strings unusable_;  // repositories, each with its reason
+    Strings left_out_;                      // the profile's repositories that --no-image-repos has left out
+    Strings unusable_;                      // repositories, each with its reason
+    std::atomic<bool> has_outage_ = false;  // one of those may work later, and is no mere fallback
 };
 
 }  // namespace imagebake

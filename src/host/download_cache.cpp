@@ -1,0 +1,59 @@
+#include "host/download_cache.h"
+
+#include <fcntl.h>
+
+#include "core/error.h"
+#include "host/locations.h"
+
+namespace imagebake {
+namespace {
+
+void link_or_copy(const fs::path& from, const fs::path& to) {
+    std::error_code no_link;
+    fs::create_hard_link(from, to, no_link);
+    if (no_link) copy_content(from, to);
+}
+
+}  // namespace
+
+void copy_content(const fs::path& from, const fs::path& to) {
+    const HostFile source(from, O_RDONLY);
+    const HostFile target(to, O_WRONLY | O_CREAT | O_TRUNC);
+    source.stream(0, source.size(), [&](std::string_view piece) { target.write(piece); });
+}
+
+DownloadCache::DownloadCache(const Scratch& scratch) : scratch_(scratch), directory_(cache_directory("downloads")) {}
+
+std::optional<fs::path> DownloadCache::take(const std::string& name) const {
+    auto own = scratch_.fresh("cached");
+    try {
+        link_or_copy(directory_ / name, own);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+        return std::nullopt;
+    }
+    return own;
+}
+
+void DownloadCache::keep(const std::string& name, const fs::path& file) const {
+    std::error_code deleted;  // if that happens just now, the entry goes with the rest
+    fs::create_directories(directory_, deleted);
+    const auto partial = scratch_.fresh_in(directory_, "partial");
+    try {
+        // A user's file may be written to later.
+        const bool is_ours = file.string().starts_with((scratch_.path() / "").string());
+        is_ours ? link_or_copy(file, partial) : copy_content(file, partial);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+    }
+    fs::rename(partial, directory_ / name, deleted);
+    fs::remove(partial, deleted);  // renaming does nothing if the entry is that very file
+}
+
+void DownloadCache::keep_text(const std::string& name, std::string_view text) const {
+    const auto file = scratch_.fresh("text");
+    write_file(file, text);
+    keep(name, file);
+}
+
+}  // namespace imagebake
