@@ -1,7 +1,6 @@
 #include "packages/mirror.h"
 
 #include "host/log.h"
-#include "packages/openpgp.h"
 #include "packages/rpm/dnf_variables.h"
 
 namespace imagebake {
@@ -14,7 +13,9 @@ Address Mirror::at(const std::string& relative) const {
 
 std::string Mirror::verified(const std::string& name, const Strings& keys, const std::string& signature,
                              const std::optional<std::string>& data) const {
-    return with_context(at(name).shown(), "", [&] { return verify_signed(scratch, keys, signature, data); });
+    return with_context(at(name).shown(), "", [&] {
+        return verify_signed(scratch, {.keys = keys, .pinned = trusted.pinned}, signature, data);
+    });
 }
 
 Indexes read_first_mirror(Mirror mirror, const std::function<Indexes(const Mirror&)>& read) {

@@ -3,6 +3,7 @@
 #include "core/interrupt.h"
 #include "host/outage.h"
 #include "packages/fetcher.h"
+#include "packages/openpgp.h"
 #include "packages/repository.h"
 
 namespace imagebake {
@@ -22,9 +23,9 @@ struct Mirror {
     static constexpr auto list_limit = 512 * mib;
 
     const Repository& repository;
-    const Strings& trusted_keys;  // all of the image's and the profile's
-    std::string arch;             // as the image's packages spell it
-    std::string codename;         // the image's suite
+    const Keyring& trusted;  // all of the image's and the profile's
+    std::string arch;        // as the image's packages spell it
+    std::string codename;    // the image's suite
     bool allow_unsigned;
     bool wants_advisories;
     Fetcher& fetcher;

@@ -1,20 +1,27 @@
 #pragma once
 
-#include "core/text.h"
 #include "host/scratch.h"
+#include "packages/openpgp_packets.h"
 
 namespace imagebake {
 
-/// Each certificate in a key file, armoured or binary, as binary. They are kept apart, so that one which a verifier
-/// cannot parse does not spoil the others.
-[[nodiscard]] Strings split_keys(std::string_view file);
+/// The keys that may have signed something.
+struct Keyring {
+    Strings keys{};    // binary certificates. One may be there in several editions
+    Strings pinned{};  // fingerprints of those whose signatures outlive their expiry
+};
 
-/// In small hex digits, of a certificate that `split_keys` gave. Empty unless it is of version 4.
-[[nodiscard]] std::string fingerprint_of(const std::string& key);
+/// What the keyring says of the key that made a signature.
+struct KeyStanding {
+    std::string objection{};   // it is revoked, or had expired before it signed; else empty
+    bool has_expired = false;  // by now, in one of its editions
+    bool is_pinned = false;
+};
+[[nodiscard]] KeyStanding standing_of(const Keyring& keyring, const Signing& signing);
 
 /// Checks a signature with gpgv, and returns the signed text. With no `data` the signature is a clear-signed file.
 /// Throws unless one of the keys made a good signature, and none is bad.
-[[nodiscard]] std::string verify_signed(const Scratch& scratch, const Strings& keys, const std::string& signature,
+[[nodiscard]] std::string verify_signed(const Scratch& scratch, const Keyring& keyring, const std::string& signature,
                                         const std::optional<std::string>& data);
 
 }  // namespace imagebake

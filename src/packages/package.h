@@ -25,7 +25,7 @@ struct SourcePackage {
     std::string version;
 };
 
-enum class Signature { good, missing, unknown_key, bad };
+enum class Signature { good, missing, unknown_key, lapsed_key, bad };
 struct SignatureVerdict {
     Signature signature;
     std::string detail;  // the verifying library's own words

@@ -24,8 +24,8 @@ public:
     [[nodiscard]] virtual ImageRepositories read_repositories(const GuestReader& guest, const Settings& os_release,
                                                               const std::string& arch) const = 0;
     [[nodiscard]] virtual Indexes read_indexes(const Mirror& mirror) const = 0;
-    /// `keys` are binary OpenPGP certificates.
-    [[nodiscard]] virtual SignatureVerdict verify(const fs::path& package, const Strings& keys) const = 0;
+    [[nodiscard]] virtual SignatureVerdict verify(const fs::path& package, const Keyring& keyring,
+                                                  const Scratch& scratch) const = 0;
     /// What to run on an instance of the image to get these as files.
     [[nodiscard]] virtual std::string download_commands(const std::vector<PackageRequest>& requests) const = 0;
 

@@ -47,15 +47,15 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
       catalogue_(database),
       fetcher_(&guest, scratch, options.offline) {
     const auto image = manager_.read_repositories(guest, os_release, catalogue_.native_arch());
-    keys_ = image.keys;
-    for (const auto& key : catalogue_.keys()) append(keys_, split_keys(key));
+    keyring_.keys = image.keys;
+    for (const auto& key : catalogue_.keys()) append(keyring_.keys, split_keys(key));
     // A mirror of the image's own archive, given with --repo, is signed by the keys that the image names for that
     // archive.
     for (const auto& repository : image.enabled) {
-        append(keys_, repository.keys);
+        append(keyring_.keys, repository.keys);
         key_urls_.insert(repository.key_urls.begin(), repository.key_urls.end());
     }
-    const auto image_keys = keys_;
+    const auto image_keys = keyring_.keys;
 
     auto specs = profile.repositories;
     for (const auto& flag : options.repositories) specs.push_back(spec_of_flag(flag));
@@ -81,10 +81,13 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
             const auto keys = split_keys(read_named_file(file, "the key", 16 * mib));
             if (keys.empty()) throw bad_input(file.string() + " holds no OpenPGP public key");
             append(repository.keys, keys);
-            append(keys_, keys);
+            append(keyring_.keys, keys);
         }
         if (is_users) fetcher_.http().trust(url);
-        if (spec.pinned_key) pinned_keys_.push_back(*spec.pinned_key);
+        if (spec.pinned_key) {
+            pinned_keys_.push_back(*spec.pinned_key);
+            append(keyring_.pinned, spec.pinned_key->fingerprints);
+        }
         if (is_users || options.image_repositories) {
             (spec.fallback ? fallbacks_ : repositories_).push_back(repository);
         } else if (!spec.fallback) {
@@ -154,7 +157,7 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
         if (repository.pinned_key && !options_.allow_unsigned) append(keys[i], keys_pinned_as(*repository.pinned_key));
         append(repository.keys, keys[i]);
         const Mirror mirror{.repository = repository,
-                            .trusted_keys = keys_,
+                            .trusted = keyring_,
                             .arch = catalogue_.native_arch(),
                             .codename = codename_,
                             .allow_unsigned = options_.allow_unsigned,
@@ -169,7 +172,7 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
 
     const auto plain = scratch_.fresh("list");
     for (std::size_t i = 0; i < repositories.size(); ++i) {
-        append(keys_, keys[i]);
+        append(keyring_.keys, keys[i]);
         auto rules = repositories[i].rules;
         rules.release = fetched[i].release;
         if (fetched[i].last_resort) rules.priority = -local_priority;
@@ -372,7 +375,7 @@ Strings Supplier::add_remote_keys() {
     Strings failures;
     const auto add = [&](const auto& fetch) {
         try {
-            append(keys_, fetch());
+            append(keyring_.keys, fetch());
         } catch (const Outage& outage) {
             has_outage_ = true;
             failures.push_back(outage.message());
@@ -390,12 +393,14 @@ void Supplier::verify(const Transaction& transaction) {
     std::vector<Problem> problems;
     Strings key_failures;
     for (const auto& install : transaction.installs) {
-        auto verdict = manager_.verify(install.file, keys_);
+        auto verdict = manager_.verify(install.file, keyring_, scratch_);
         // A package from a lock or a directory has come without its repository, and so without that one's keys.
         const bool has_more_keys = !key_urls_.empty() || !pinned_keys_.empty();
-        if (verdict.signature == Signature::unknown_key && !options_.allow_unsigned && has_more_keys) {
+        const bool wants_key =
+            verdict.signature == Signature::unknown_key || verdict.signature == Signature::lapsed_key;
+        if (wants_key && !options_.allow_unsigned && has_more_keys) {
             key_failures = add_remote_keys();
-            verdict = manager_.verify(install.file, keys_);
+            verdict = manager_.verify(install.file, keyring_, scratch_);
         }
         const auto* const waiver =
             "supply a package that the image's keys have signed, add its key under 'repositories:', or pass "
@@ -403,6 +408,8 @@ void Supplier::verify(const Transaction& transaction) {
         if (verdict.signature == Signature::bad) {
             problems.push_back({fmt::format("{} is damaged or has been changed ({})", install.source, verdict.detail),
                                 "fetch it again"});
+        } else if (verdict.signature == Signature::lapsed_key && !options_.allow_unsigned) {
+            problems.push_back({install.source + ": " + verdict.detail, waiver});
         } else if (verdict.signature == Signature::missing && !options_.allow_unsigned) {
             problems.push_back({install.source + " is not signed", waiver});
         } else if (verdict.signature == Signature::unknown_key && !options_.allow_unsigned) {

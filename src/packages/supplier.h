@@ -64,7 +64,7 @@ private:
     Fetcher fetcher_;
     std::vector<Repository> repositories_;
     std::vector<Repository> fallbacks_;
-    Strings keys_;
+    Keyring keyring_;
     std::set<std::string> key_urls_;
     std::vector<PinnedKey> pinned_keys_;
     std::vector<Origin> origins_;

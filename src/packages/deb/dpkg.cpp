@@ -105,7 +105,8 @@ public:
     }
 
     /// A .deb has no signature of its own: its repository's, or the user, vouches for it.
-    [[nodiscard]] SignatureVerdict verify(const fs::path& /*package*/, const Strings& /*keys*/) const override {
+    [[nodiscard]] SignatureVerdict verify(const fs::path& /*package*/, const Keyring& /*keyring*/,
+                                          const Scratch& /*scratch*/) const override {
         return {Signature::good, ""};
     }
 

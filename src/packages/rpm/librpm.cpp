@@ -33,9 +33,61 @@ void add_key(rpmKeyring ring, const std::string& key) {
     }
 }
 
-int collect_rpm_log(rpmlogRec record, rpmlogCallbackData text) {
-    *static_cast<std::string*>(text) += rpmlogRecMessage(record);
-    return 0;
+/// Collects what librpm says while it lives. The host's rpm configuration is not read: it must not change a verdict.
+struct RpmLog {
+    RpmLog() {
+        rpmInitCrypto();
+        rpmlogSetCallback(collect, &text);
+        rpmlogSetMask(RPMLOG_UPTO(RPMLOG_INFO));
+    }
+    RpmLog(const RpmLog&) = delete;
+    RpmLog& operator=(const RpmLog&) = delete;
+    ~RpmLog() { rpmlogSetCallback(nullptr, nullptr); }
+
+    static int collect(rpmlogRec record, rpmlogCallbackData into) {
+        *static_cast<std::string*>(into) += rpmlogRecMessage(record);
+        return 0;
+    }
+
+    mutable std::string text;
+};
+
+std::string bytes_of(Header header, rpmTagVal tag) {
+    const RpmOwner<rpmtd> value(rpmtdNew(), rpmtdFree);
+    if (headerGet(header, tag, value.get(), HEADERGET_DEFAULT) == 0 || rpmtdType(value.get()) != RPM_BIN_TYPE)
+        return {};
+    return {static_cast<const char*>(value->data), value->count};
+}
+
+/// Without `keys`, signatures are left alone.
+SignatureVerdict check_rpm(const fs::path& file, const Strings* keys) {
+    const RpmLog log;
+    const RpmOwner<rpmKeyring> ring(rpmKeyringNew(), rpmKeyringFree);
+    const RpmOwner<rpmts> session(rpmtsCreate(), rpmtsFree);
+    if (keys == nullptr) {
+        rpmtsSetVfyFlags(session.get(), RPMVSF_MASK_NOSIGNATURES);
+        rpmtsSetVfyLevel(session.get(), RPMSIG_DIGEST_TYPE);
+    } else {
+        for (const auto& key : *keys) add_key(ring.get(), key);
+        rpmtsSetVfyLevel(session.get(),
+                         RPMSIG_SIGNATURE_TYPE | RPMSIG_DIGEST_TYPE);  // by default an unsigned package passes
+    }
+    log.text.clear();
+    rpmtsSetKeyring(session.get(), ring.get());
+    auto path = fs::absolute(file).string();
+    std::array<char*, 2> arguments{path.data(), nullptr};
+    const int failures = rpmcliVerifySignatures(session.get(), arguments.data());
+
+    const auto said = replace_all(log.text, path, "");
+    Strings complaints;
+    for (const auto& line : lines(said)) {
+        if (has(line, "BAD") || has(line, "NOKEY") || has(line, "NOTTRUSTED") || has(line, "error"))
+            complaints.push_back(trim(line));
+    }
+    const auto detail = join(complaints, "; ");
+    if (failures == 0) return {Signature::good, ""};
+    if (keys == nullptr || has(said, "BAD") || has(said, "error")) return {Signature::bad, detail};
+    return {complaints.empty() ? Signature::missing : Signature::unknown_key, detail};
 }
 
 }  // namespace
@@ -78,35 +130,37 @@ Strings read_rpm_database(const fs::path& database, const std::function<void(voi
     return keys;
 }
 
-SignatureVerdict verify_rpm(const fs::path& file, const Strings& keys) {
-    // The host's rpm configuration is not read: it must not loosen or tighten the verdict.
-    rpmInitCrypto();
-    std::string said;
-    rpmlogSetCallback(collect_rpm_log, &said);
-    rpmlogSetMask(RPMLOG_UPTO(RPMLOG_INFO));
-    const RpmOwner<rpmKeyring> ring(rpmKeyringNew(), rpmKeyringFree);
-    for (const auto& key : keys) add_key(ring.get(), key);
-    said.clear();
+SignatureVerdict verify_rpm(const fs::path& file, const Strings& keys) { return check_rpm(file, &keys); }
 
+SignatureVerdict verify_rpm_digests(const fs::path& file) { return check_rpm(file, nullptr); }
+
+RpmSignatures read_rpm_signatures(const fs::path& file) {
+    const RpmLog log;
+    const RpmOwner<rpmKeyring> no_keys(rpmKeyringNew(), rpmKeyringFree);
     const RpmOwner<rpmts> session(rpmtsCreate(), rpmtsFree);
-    rpmtsSetKeyring(session.get(), ring.get());
-    rpmtsSetVfyLevel(session.get(),
-                     RPMSIG_SIGNATURE_TYPE | RPMSIG_DIGEST_TYPE);  // by default an unsigned package passes
-    auto path = fs::absolute(file).string();
-    std::array<char*, 2> arguments{path.data(), nullptr};
-    const int failures = rpmcliVerifySignatures(session.get(), arguments.data());
-    rpmlogSetCallback(nullptr, nullptr);
+    rpmtsSetKeyring(session.get(), no_keys.get());
+    rpmtsSetVSFlags(session.get(), RPMVSF_MASK_NOSIGNATURES | RPMVSF_MASK_NODIGESTS);
+    const std::unique_ptr<std::remove_pointer_t<FD_t>, int (*)(FD_t)> stream(
+        Fopen(fs::absolute(file).c_str(), "r.fdio"), Fclose);
+    Header read = nullptr;
+    if (stream) rpmReadPackageFile(session.get(), stream.get(), nullptr, &read);
+    const RpmOwner<Header> header(read, headerFree);
+    if (!header) return {};
 
-    said = replace_all(said, path, "");
-    Strings complaints;
-    for (const auto& line : lines(said)) {
-        if (has(line, "BAD") || has(line, "NOKEY") || has(line, "NOTTRUSTED") || has(line, "error"))
-            complaints.push_back(trim(line));
+    RpmSignatures signatures;
+    for (const auto tag : {RPMTAG_RSAHEADER, RPMTAG_DSAHEADER, RPMTAG_SIGPGP, RPMTAG_SIGGPG}) {
+        const auto packet = bytes_of(header.get(), tag);
+        if (packet.empty()) continue;
+        signatures.all.push_back(packet);
+        if (tag == RPMTAG_RSAHEADER || tag == RPMTAG_DSAHEADER) signatures.of_header = packet;
     }
-    const auto detail = join(complaints, "; ");
-    if (failures == 0) return {Signature::good, ""};
-    if (has(said, "BAD") || has(said, "error")) return {Signature::bad, detail};
-    return {complaints.empty() ? Signature::missing : Signature::unknown_key, detail};
+    auto region = bytes_of(header.get(), RPMTAG_HEADERIMMUTABLE);
+    if (region.empty()) return signatures;
+    signatures.header = std::string(std::begin(rpm_header_magic), std::end(rpm_header_magic)) + region;
+    const RpmOwner<Header> as_signed(
+        headerImport(region.data(), static_cast<unsigned>(region.size()), HEADERIMPORT_COPY), headerFree);
+    signatures.header_covers_payload = as_signed && headerIsEntry(as_signed.get(), RPMTAG_PAYLOADDIGEST) != 0;
+    return signatures;
 }
 
 }  // namespace imagebake

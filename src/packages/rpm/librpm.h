@@ -9,5 +9,17 @@ Strings read_rpm_database(const fs::path& database, const std::function<void(voi
 
 /// Checks the signature and every digest. Keys are binary OpenPGP certificates; those that rpm cannot use are skipped.
 [[nodiscard]] SignatureVerdict verify_rpm(const fs::path& file, const Strings& keys);
+/// Checks the digests alone.
+[[nodiscard]] SignatureVerdict verify_rpm_digests(const fs::path& file);
+
+/// The OpenPGP packets of a package, unchecked.
+struct RpmSignatures {
+    Strings all{};
+    std::string of_header{};
+    std::string header{};                // the bytes that this one signs
+    bool header_covers_payload = false;  // by a digest
+};
+/// None if it cannot be read.
+[[nodiscard]] RpmSignatures read_rpm_signatures(const fs::path& file);
 
 }  // namespace imagebake

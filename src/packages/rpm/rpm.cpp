@@ -66,7 +66,7 @@ public:
             throw unmet(mirror.at(name).shown() + ": it is not the one that the metalink names");
         if (mirror.repository.signed_metadata && !mirror.allow_unsigned) {
             auto keys = mirror.repository.keys;
-            append(keys, mirror.trusted_keys);
+            append(keys, mirror.trusted.keys);
             repomd = mirror.verified(name, keys, mirror.fetcher.text(mirror.at(name + ".asc")), repomd);
         }
         const auto copy = mirror.scratch.fresh("repomd.xml");
@@ -82,8 +82,25 @@ public:
         return indexes;
     }
 
-    [[nodiscard]] SignatureVerdict verify(const fs::path& package, const Strings& keys) const override {
-        return verify_rpm(package, keys);
+    [[nodiscard]] SignatureVerdict verify(const fs::path& package, const Keyring& keyring,
+                                          const Scratch& scratch) const override {
+        // Some builds of librpm ignore expiry and revocation, and others refuse all that an expired key ever signed.
+        const auto signatures = read_rpm_signatures(package);
+        bool outlives_key = false;
+        for (const auto& packet : signatures.all) {
+            const auto signing = read_signing(packet);
+            const auto standing = signing ? standing_of(keyring, *signing) : KeyStanding();
+            if (!standing.objection.empty()) return {Signature::lapsed_key, standing.objection};
+            if (packet == signatures.of_header) outlives_key = standing.has_expired && standing.is_pinned;
+        }
+        if (!outlives_key || !signatures.header_covers_payload) return verify_rpm(package, keyring.keys);
+        try {
+            (void)verify_signed(scratch, keyring, signatures.of_header, signatures.header);
+        } catch (const Error& error) {
+            if (error.status() != ExitStatus::unmet) throw;
+            return {Signature::bad, error.message()};
+        }
+        return verify_rpm_digests(package);
     }
 
     [[nodiscard]] std::string download_commands(const std::vector<PackageRequest>& requests) const override {
@@ -110,13 +127,13 @@ public:
             if (removal.kind != Removal::Kind::obsolete) erased.push_back(removal.package.str());
         }
         // What depends on them goes as well, or gets what it needs from a new package.
-        if (!erased.empty()) script.push_back("rpm --verbose --nodeps --erase " + quoted_words(erased));
+        if (!erased.empty()) script.push_back("rpm --verbose --nosignature --nodeps --erase " + quoted_words(erased));
         append(script, install_commands(transaction));
         if (!transaction.hold.empty()) {
             script.push_back(fmt::format(R"sh([ -z "$(tail -c 1 {0})" ] || echo >>{0})sh", list));
-            script.push_back(
-                fmt::format(R"(rpm --query --qf '%{{NAME}}-%{{EPOCHNUM}}:%{{VERSION}}-%{{RELEASE}}.*\n' {} >>{})",
-                            quoted_words(transaction.hold), list));
+            script.push_back(fmt::format(
+                R"(rpm --nosignature --query --qf '%{{NAME}}-%{{EPOCHNUM}}:%{{VERSION}}-%{{RELEASE}}.*\n' {} >>{})",
+                quoted_words(transaction.hold), list));
         }
         return join(script, "\n");
     }
