@@ -16,6 +16,7 @@
 #include "host/digest.h"
 #include "host/locations.h"
 #include "plan/cautions.h"
+#include "plan/node_packages.h"
 #include "plan/runtime.h"
 #include "plan/wanted.h"
 
@@ -52,7 +53,7 @@ Transaction supply(const Request& request, Purpose purpose, PackageNeeds needed,
         goal.latest_kernel = supplier.latest_kernel(needed);
         needed = draft_plan(image, goal, std::nullopt).needed;
     }
-    auto packages = supplier.solve(needed);
+    auto packages = supplier.solve(with_node_packages(needed, goal.profile, image.survey));
     const auto& installs = packages.installs;
     const bool all_here =
         std::none_of(installs.begin(), installs.end(), [](const Install& install) { return install.file.empty(); });

@@ -179,6 +179,19 @@ bool Catalogue::knows_of_security() const {
     });
 }
 
+std::vector<Package> Catalogue::unoffered() const {
+    pool_->index();
+    const KernelPackages kernels(*pool_);
+    std::vector<Package> packages;
+    for (const Id id : pool_->installed()) {
+        const auto versions = pool_->named(pool_->name_of(id));
+        const bool is_offered =
+            std::any_of(versions.begin(), versions.end(), [&](Id other) { return !pool_->is_installed(other); });
+        if (!is_offered && !kernels.belongs_to_installed(id)) packages.push_back(pool_->package_of(id));
+    }
+    return packages;
+}
+
 KernelRelease Catalogue::latest_kernel(const KernelRelease& current, const Strings& lifted_holds) {
     pool_->index();
     return KernelPackages(*pool_).latest(current, Policy(*pool_, lifted_holds));

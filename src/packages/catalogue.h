@@ -27,9 +27,10 @@ struct PackageDatabase {
 struct Solution {
     Transaction transaction{};
     Strings problems{};
-    Strings holds_in_the_way{};    // it would be solved without the image's holds on these
-    bool wants_kernel = false;     // only a new kernel would solve the problems
-    bool has_substitutes = false;  // a wanted name is met by a package that merely provides it
+    Strings holds_in_the_way{};             // it would be solved without the image's holds on these
+    bool wants_kernel = false;              // only a new kernel would solve the problems
+    bool has_substitutes = false;           // a wanted name is met by a package that merely provides it
+    std::vector<PackageRequest> lacking{};  // of what is asked for, and of what that needs: no source has it
 };
 
 /// Which packages of a source count, and how much.
@@ -77,6 +78,9 @@ public:
     void add_advisories(std::size_t origin, const fs::path& file);
     /// Whether a source of the system's own packages tells fixes of security from other updates.
     [[nodiscard]] bool knows_of_security() const;
+
+    /// The installed packages of which no source has any version, apart from those of a kernel.
+    [[nodiscard]] std::vector<Package> unoffered() const;
 
     /// The kernel that the image's own dnf or apt would go to from this one. It may be that same one.
     [[nodiscard]] KernelRelease latest_kernel(const KernelRelease& current, const Strings& lifted_holds);

@@ -25,6 +25,30 @@ bool removes_unasked(const Transaction& transaction) {
     });
 }
 
+/// An instance of the image reaches only the distribution's repositories.
+Strings where_to_get(const std::vector<PackageRequest>& lacking, const PackageManager& manager) {
+    Strings from_makers;
+    std::vector<PackageRequest> from_distribution;
+    for (const auto& request : lacking) {
+        if (request.is_from_makers) {
+            from_makers.push_back(request.name);
+        } else {
+            from_distribution.push_back(request);
+        }
+    }
+    Strings hints;
+    if (!from_distribution.empty()) {
+        hints.push_back("on an instance of this image, run\n  " +
+                        replace_all(manager.download_commands(from_distribution), "\n", "\n  ") +
+                        "\nthen pass that directory with --packages, or name a repository with --repo");
+    }
+    if (!from_makers.empty()) {
+        hints.push_back("the distribution does not have " + join(from_makers) +
+                        ": let this host reach their makers' sites, or name mirrors under 'kubernetes'");
+    }
+    return hints;
+}
+
 RepositorySpec spec_of_flag(const std::string& flag) {
     const bool is_url = has(flag, "://") || flag.starts_with("file:");
     const auto parts = is_url ? words(flag) : Strings{url_under("file:///", fs::absolute(flag).string().substr(1))};
@@ -232,9 +256,7 @@ Error Supplier::unsolved(const Solution& solution, const PackageNeeds& needs) co
         hints.emplace_back(
             "that would take a new kernel: ask for one with kernel: {version: latest}, or name its release");
     } else if (!needs.install.empty()) {
-        hints.push_back("on an instance of this image, run\n  " +
-                        replace_all(manager_.download_commands(needs.install), "\n", "\n  ") +
-                        "\nthen pass that directory with --packages, or name a repository with --repo");
+        append(hints, where_to_get(solution.lacking, manager_));
         if (std::any_of(needs.install.begin(), needs.install.end(), std::mem_fn(&PackageRequest::is_for_kernel)))
             hints.emplace_back("or move on to a kernel that is still on offer: kernel: {version: latest, keep: 1}");
     }
@@ -281,7 +303,8 @@ Transaction Supplier::solve(const PackageNeeds& needs) {
     if (options_.lock) return solve_locked(*options_.lock, needs);
     auto solution = attempt(needs);
     // A package that merely provides a wanted name will do only if no repository has the real one.
-    if (!solution.problems.empty() || solution.has_substitutes || removes_unasked(solution.transaction)) {
+    if (!solution.problems.empty() || solution.has_substitutes || removes_unasked(solution.transaction) ||
+        !needs.refresh.empty()) {
         add_repositories(repositories_);
         solution = attempt(needs);
     }

@@ -13,6 +13,7 @@ struct PackageRequest {
     std::string companion{};  // installed with it where that is on offer and fits
     std::string version{};    // a glob
     bool is_for_kernel = false;
+    bool is_from_makers = false;  // no distribution has it, but the site of Kubernetes or Docker
 
     [[nodiscard]] std::string str() const { return with_version(name, version); }
 };
@@ -33,6 +34,7 @@ struct PackageNeeds {
     Strings hold{};                  // after it
     Upgrade upgrade = Upgrade::none;
     KernelChange kernels{};
+    Strings refresh{};  // of `met`: they go to their newest version along with Kubernetes
 
     /// Whether something is known to be amiss, without asking what is on offer.
     [[nodiscard]] bool are_unmet() const {
@@ -73,6 +75,9 @@ struct Removal {
     std::uint64_t installed_size = 0;
     std::string reason{};
 };
+
+/// The reason for most of what `upgrade: security` does not take.
+inline constexpr const char* routine_update = "it is no fix of security; --upgrade all takes it";
 
 /// A newer version that is on offer, and is not taken.
 struct KeptBack {

@@ -75,9 +75,16 @@ std::string transaction_text(const Transaction& packages) {
 std::string kept_back_text(const Transaction& packages) {
     std::vector<Strings> rows;
     rows.reserve(packages.kept_back.size());
-    for (const auto& kept : packages.kept_back)
-        rows.push_back(
-            {fmt::format("{} {} -> {}", kept.package.name, kept.package.version, kept.on_offer), kept.reason});
+    Strings routine;
+    for (const auto& kept : packages.kept_back) {
+        if (kept.reason == routine_update) {
+            routine.push_back(kept.package.name);
+        } else {
+            rows.push_back(
+                {fmt::format("{} {} -> {}", kept.package.name, kept.package.version, kept.on_offer), kept.reason});
+        }
+    }
+    if (!routine.empty()) rows.push_back({join_some(routine, 4), routine_update});
     return rows.empty() ? "" : "On offer, and not taken:\n" + table(rows, "  ");
 }
 

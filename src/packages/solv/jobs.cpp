@@ -31,7 +31,7 @@ Jobs::Jobs(const PackagePool& pool, const PackageNeeds& needs, const Leeway& lee
     for (const auto& request : needs.remove) remove(request);
     change_kernels();
     for (const auto& request : needs.install) install(request);
-    if (needs.upgrade != Upgrade::none) upgrade();
+    upgrade();
     restrain(leeway);
     if (leeway.removals) allow_removals(leeway);
 }
@@ -66,9 +66,12 @@ bool Jobs::is_essential(Id id) const {
     return is_among(never_removed, pool_.name_of(id)) || is_among(pool_.restraints.essential, pool_.name_of(id));
 }
 
+bool Jobs::is_frozen(const std::string& name) const {
+    return contains(needs_.hold, name) && !contains(needs_.refresh, name);
+}
+
 void Jobs::keep(const PackageSpec& spec) {
     const auto fitting = spec.absent ? Ids() : pool_.select(spec.name, spec.version).ids;
-    const bool is_frozen = contains(needs_.hold, spec.name);
     auto versions = pool_.named(spec.name);
     for (const Id id : fitting) {
         if (!pool_.is_installed(id)) continue;
@@ -76,7 +79,7 @@ void Jobs::keep(const PackageSpec& spec) {
         if (!coexisting.contains(id)) append(versions, pool_.named(pool_.name_of(id)));
     }
     for (const Id id : versions) {
-        if (!pool_.is_installed(id) && (is_frozen || !contains(fitting, id))) barred.insert(id);
+        if (!pool_.is_installed(id) && (is_frozen(spec.name) || !contains(fitting, id))) barred.insert(id);
     }
 }
 
@@ -173,16 +176,19 @@ void Jobs::change_kernels() {
 
 void Jobs::upgrade() {
     for (const Id id : pool_.installed()) {
-        if (coexisting.contains(id) || kernels.belongs_to_installed(id)) continue;
-        const Id target = policy.upgrade_for(id, needs_.upgrade, [&](Id other) { return allows(other); });
+        const bool follows = contains(needs_.refresh, pool_.name_of(id));
+        const auto kind = follows ? Upgrade::all : needs_.upgrade;
+        if (kind == Upgrade::none || coexisting.contains(id) || kernels.belongs_to_installed(id)) continue;
+        const Id target = policy.upgrade_for(id, kind, [&](Id other) { return allows(other); });
         if (target != 0) {
-            const auto* const reason = needs_.upgrade == Upgrade::all ? "an upgrade" : "a fix of security";
+            const auto* reason = kind == Upgrade::all ? "an upgrade" : "a fix of security";
+            if (follows) reason = "follows Kubernetes";
             for (const Id version : pool_.named(pool_.name_of(id))) {
                 if (version != id) reasons.emplace(version, reason);
             }
         }
         // dnf also goes to a package that obsoletes the old one, and settles for less than the newest.
-        if (pool_.format == PackageFormat::rpm && (target != 0 || needs_.upgrade == Upgrade::all)) {
+        if (pool_.format == PackageFormat::rpm && (target != 0 || kind == Upgrade::all)) {
             add(SOLVER_UPDATE, id);
         } else if (target != 0) {
             add(SOLVER_UPDATE | SOLVER_TARGETED, target);
@@ -198,7 +204,7 @@ void Jobs::restrain(const Leeway& leeway) {
     }
     for (const Id id : pool_.installed()) {
         const auto name = pool_.name_of(id);
-        const bool is_held = policy.held().contains(name) || (kept_.contains(id) && contains(needs_.hold, name));
+        const bool is_held = policy.held().contains(name) || (kept_.contains(id) && is_frozen(name));
         const auto versions = pool_.named(name);
         const auto may_come = [&](Id other) { return !pool_.is_installed(other) && allows(other); };
         // dnf's lock may name another version than the installed one, and never keeps an old kernel.

@@ -33,6 +33,8 @@ private:
     void install_one_of(const Ids& candidates, const std::string& reason, Id flags);
     [[nodiscard]] Ids preferring_builds(Ids ids, const Ids& others) const;
     [[nodiscard]] Ids preferring_pins(Ids ids) const;
+    /// Whether it is to be held at the version that it has.
+    [[nodiscard]] bool is_frozen(const std::string& name) const;
     [[nodiscard]] bool allows(Id id) const { return !barred.contains(id) && !policy.forbids(id); }
 
     void keep(const PackageSpec& spec);

@@ -81,6 +81,15 @@ Id Policy::unhindered_upgrade(Id installed, Upgrade upgrade) const {
     return unpinned.upgrade_for(installed, upgrade, [](Id) { return true; });
 }
 
+bool Policy::is_classified(Id id) const {
+    const auto& own = pool_.sources.at(pool_.solvable(id)->repo);
+    if (pool_.advising_origins.contains(own.origin)) return true;
+    return !own.release.empty() && std::any_of(pool_.sources.begin(), pool_.sources.end(), [&](const auto& source) {
+        const auto& release = source.second.release;
+        return is_security_suite(release) && value_of(release, "origin") == value_of(own.release, "origin");
+    });
+}
+
 Strings Policy::advisories(Id id, Upgrade kind) const {
     const auto package = pool_.package_of(id);
     std::optional<std::string> present;

@@ -19,6 +19,8 @@ public:
     [[nodiscard]] Id upgrade_for(Id installed, Upgrade upgrade, const std::function<bool(Id)>& allows) const;
     /// The same, were it not for the image's holds, excludes and pins.
     [[nodiscard]] Id unhindered_upgrade(Id installed, Upgrade upgrade) const;
+    /// Whether the source of a package on offer tells its fixes of security from its other updates.
+    [[nodiscard]] bool is_classified(Id id) const;
     /// Those that going to this version would settle.
     [[nodiscard]] Strings advisories(Id id, Upgrade kind) const;
 

@@ -1,6 +1,7 @@
 #include "packages/solv/solve.h"
 
 #include "packages/solv/jobs.h"
+#include "packages/solv/lacking.h"
 
 namespace imagebake {
 namespace {
@@ -141,8 +142,20 @@ private:
         return "what it needs goes";
     }
 
+    [[nodiscard]] bool is_held_for_kubernetes(const std::string& name) const {
+        return std::any_of(needs_.met.begin(), needs_.met.end(), [&](const PackageSpec& spec) {
+            return spec.name == name && spec.hold == true && spec.why.origin == kubernetes_origin;
+        });
+    }
+
+    [[nodiscard]] bool is_no_fix(Id newer) const {
+        return needs_.upgrade == Upgrade::security && jobs_.policy.advisories(newer, Upgrade::security).empty();
+    }
+
     [[nodiscard]] std::string why_it_stays(Id id, Id newer) const {
-        if (jobs_.policy.held().contains(pool_.name_of(id))) return "it is held";
+        if (jobs_.policy.held().contains(pool_.name_of(id)))
+            return is_held_for_kubernetes(pool_.name_of(id)) ? "it is held, and moves with --kubernetes VERSION"
+                                                             : "it is held";
         if (jobs_.barred.contains(newer)) return "the profile pins or holds it";
         if (jobs_.policy.forbids(newer)) return "the image excludes that version";
         if (jobs_.policy.priority(newer) < jobs_.policy.priority(id)) return "the image pins it";
@@ -151,6 +164,11 @@ private:
         const auto brings = [&](const auto& kernel) { return pool_.names(newer, SOLVABLE_REQUIRES, kernel.first); };
         if (kernels.contains(newer) || std::any_of(kernels.begin(), kernels.end(), brings))
             return "only --upgrade-kernel changes kernels";
+        if (is_no_fix(newer))
+            return jobs_.policy.is_classified(newer)
+                       ? routine_update
+                       : "its source does not mark fixes of security; --upgrade all takes it";
+        if (contains(coming_, id) && jobs_.requested.contains(id)) return "the profile asks for another version";
         return "it would take another kernel, a removal, or a package that is not to be had";
     }
 
@@ -160,18 +178,26 @@ private:
         const auto& kernels = jobs_.kernels.kernels();
         std::vector<KeptBack> all;
         for (const Id id : pool_.installed()) {
-            if (contains(going_, id) || (needs_.upgrade == Upgrade::none && !contains(named, pool_.name_of(id))))
-                continue;
+            const Id outcome = contains(going_, id) ? namesake(id, coming_) : id;
+            if (outcome == 0 || (needs_.upgrade == Upgrade::none && !contains(named, pool_.name_of(id)))) continue;
             // Of all the packages of all kernels, one speaks for the default kernel.
             const bool speaks =
                 kernels.contains(id) && kernels.at(id) == needs_.kernels.current && !needs_.kernels.wanted;
             if (jobs_.coexisting.contains(id) && !speaks) continue;
-            const Id newer = jobs_.policy.unhindered_upgrade(id, needs_.upgrade);
-            if (newer == 0) continue;
-            all.push_back({.package = pool_.package_of(id),
+            // A fix that is not taken says more than a later update.
+            const auto is_news = [&](Id other) { return other != 0 && pool_.is_older(outcome, other); };
+            Id newer = jobs_.policy.unhindered_upgrade(id, needs_.upgrade);
+            if (!is_news(newer)) newer = jobs_.policy.unhindered_upgrade(id, Upgrade::all);
+            if (!is_news(newer)) continue;
+            auto advisories = jobs_.policy.advisories(newer, Upgrade::security);
+            if (outcome != id) {
+                for (const auto& settled : jobs_.policy.advisories(outcome, Upgrade::security))
+                    std::erase(advisories, settled);
+            }
+            all.push_back({.package = pool_.package_of(outcome),
                            .on_offer = pool_.package_of(newer).version,
-                           .reason = why_it_stays(id, newer),
-                           .advisories = jobs_.policy.advisories(newer, Upgrade::security)});
+                           .reason = why_it_stays(outcome, newer),
+                           .advisories = advisories});
         }
         return all;
     }
@@ -197,6 +223,7 @@ Solution solve_needs(const PackagePool& pool, const PackageNeeds& needs) {
         return Attempt(pool, needs, {.removals = true, .only = solution.transaction.removals}).solve();
     if (solution.problems.empty()) return solution;
 
+    solution.lacking = find_lacking(pool, needs.install);
     solution.wants_kernel = Attempt(pool, asked, {.removals = true, .kernels = true}).solve().problems.empty();
     const auto held = Policy(pool, needs.unhold).held();
     asked.unhold.insert(asked.unhold.end(), held.begin(), held.end());
