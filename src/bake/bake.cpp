@@ -9,6 +9,7 @@
 #include "bake/kubeadm.h"
 #include "bake/node_test.h"
 #include "bake/open_disk.h"
+#include "bake/package_sources.h"
 #include "bake/planning.h"
 #include "bake/publisher.h"
 #include "bake/verdict.h"
@@ -46,14 +47,16 @@ bool has_baked_images(const Survey& survey) { return survey.manifest && !survey.
 Transaction supply(const Request& request, Purpose purpose, PackageNeeds needed, Image& image, Result& result) {
     std::optional<log::Step> step(std::in_place, "Find packages");
     auto& goal = result.goal;
-    const auto profile = without_idle_repositories(goal, needed);
-    Supplier supplier(request.packages, profile, image.guest, image.survey.database, image.survey.os_release,
-                      image.scratch);
+    const auto sources = sources_to_ask(request.packages, goal, image.survey, needed);
+    goal.sources = sources.record;
+    Supplier supplier(request.packages, goal.profile, sources, image.guest, image.survey.database,
+                      image.survey.os_release, image.scratch);
     if (goal.profile.kernel.kind() == KernelChoice::Kind::latest) {
         goal.latest_kernel = supplier.latest_kernel(needed);
         needed = draft_plan(image, goal, std::nullopt).needed;
     }
     auto packages = supplier.solve(with_node_packages(needed, goal.profile, image.survey));
+    if (needed.upgrade != Upgrade::none && !request.packages.lock) warn_of_unwatched_packages(supplier, image.survey);
     const auto& installs = packages.installs;
     const bool all_here =
         std::none_of(installs.begin(), installs.end(), [](const Install& install) { return install.file.empty(); });

@@ -216,8 +216,25 @@ public:
                   return !text.empty();
               });
         path("--write-lock", files.lock, "Record the packages and images in a lock file");
-        flag("--allow-unsigned", packages.allow_unsigned,
-             "Accept packages and repositories without a trusted signature");
+        allow_unsigned(packages);
+    }
+
+    /// A flag that may have a value, and may be repeated.
+    void allow_unsigned(PackageOptions& into) {
+        const auto read = [&into](const CLI::results_t& values) {
+            for (const auto& text : values) {
+                const auto is_bare = parse_truth(text);
+                if (is_bare) into.allow_unsigned = *is_bare;
+                if (!is_bare) into.unsigned_sources.push_back(text);
+            }
+            return true;
+        };
+        command_
+            .add_option("--allow-unsigned", read,
+                        "Accept your only source without a trusted signature; with =SOURCE, that URL or directory")
+            ->expected(0)
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+            ->group(group_);
     }
 
     void grow(std::optional<std::uint64_t>& into) {

@@ -77,9 +77,19 @@ bool is_passing_failure(CURLcode code) {
         code);
 }
 
-void use_environment_credentials(CURL* curl) {
+/// The names of those that are set.
+Strings credential_variables() {
+    Strings names{"IMAGEBAKE_REPO_TOKEN", "IMAGEBAKE_REPO_USER", "IMAGEBAKE_REPO_PASSWORD", "IMAGEBAKE_CLIENT_CERT"};
+    std::erase_if(names, [](const std::string& name) { return environment(name.c_str()).empty(); });
+    return names;
+}
+
+void use_netrc(CURL* curl) {
     curl_easy_setopt(curl, CURLOPT_NETRC, long{CURL_NETRC_OPTIONAL});
     set_from_environment(curl, CURLOPT_NETRC_FILE, "NETRC");
+}
+
+void use_environment_credentials(CURL* curl) {
     set_from_environment(curl, CURLOPT_USERNAME, "IMAGEBAKE_REPO_USER");
     set_from_environment(curl, CURLOPT_PASSWORD, "IMAGEBAKE_REPO_PASSWORD");
     set_from_environment(curl, CURLOPT_SSLCERT, "IMAGEBAKE_CLIENT_CERT");
@@ -141,13 +151,32 @@ std::string shown_url(const std::string& text) {
 
 Http::Http() {
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    for (const auto& host : words(environment("IMAGEBAKE_AUTH_HOSTS"), ", ")) trusted_hosts_.insert(lower(host));
+    for (const auto& host : words(environment("IMAGEBAKE_AUTH_HOSTS"), ", ")) {
+        const auto url = has(host, "://") ? Url::parse(host) : std::nullopt;
+        named_hosts_.insert(url ? url->origin : lower(host));
+    }
     for (const auto* name : {"IMAGEBAKE_REPO_PASSWORD", "IMAGEBAKE_REPO_TOKEN"}) log::hide(environment(name));
 }
 
-void Http::trust(const std::string& url) {
-    const auto parsed = Url::parse(url);
-    if (parsed && trusted_origins_[parsed->origin].empty()) trusted_origins_[parsed->origin] = parsed->credentials;
+void Http::trust(const Strings& urls) {
+    for (const auto& text : urls) {
+        const auto url = Url::parse(text);
+        if (!url || url->scheme == "file") continue;
+        if (auto& credentials = trusted_origins_[url->origin]; credentials.empty()) credentials = url->credentials;
+    }
+    const auto variables = credential_variables();
+    if (variables.empty() || !named_hosts_.empty() || trusted_origins_.size() < 2) return;
+    const auto origins = texts(trusted_origins_, [](const auto& entry) { return entry.first; });
+    throw bad_input(fmt::format("nothing says which server is to get {}: the repositories are on {}",
+                                join(variables, " and "), join(origins)),
+                    "name it in IMAGEBAKE_AUTH_HOSTS, or give each server its own login in ~/.netrc");
+}
+
+bool Http::is_named(const Url& url) const {
+    if (named_hosts_.contains(url.origin)) return true;
+    // Else an image's http:// source could have a password sent in the clear.
+    if (url.scheme != "https" && !trusted_origins_.contains(url.origin)) return false;
+    return named_hosts_.contains(url.host) || named_hosts_.contains(replace_all(url.origin, url.scheme + "://", ""));
 }
 
 Http::Reply Http::request(const Url& url, const fs::path& to, std::uint64_t limit) const {
@@ -175,13 +204,11 @@ Http::Reply Http::request(const Url& url, const fs::path& to, std::uint64_t limi
         set_from_environment(curl, CURLOPT_PROXY_CAINFO, variable);
     }
     set_from_environment(curl, CURLOPT_CAPATH, "SSL_CERT_DIR");
-    const auto named = trusted_origins_.find(url.origin);
-    // A bare host name is trusted only over TLS: else an image's http:// source could have a password sent in the
-    // clear.
-    if (named != trusted_origins_.end() || (url.scheme == "https" && trusted_hosts_.contains(url.host)))
-        use_environment_credentials(curl);
-    const auto credentials =
-        url.credentials.empty() && named != trusted_origins_.end() ? named->second : url.credentials;
+    const auto own = trusted_origins_.find(url.origin);
+    const bool is_own = own != trusted_origins_.end();
+    if (is_own || is_named(url)) use_netrc(curl);
+    if (named_hosts_.empty() ? is_own : is_named(url)) use_environment_credentials(curl);
+    const auto credentials = url.credentials.empty() && is_own ? own->second : url.credentials;
     if (!credentials.empty()) curl_easy_setopt(curl, CURLOPT_USERPWD, credentials.c_str());
 
     const auto code = curl_easy_perform(curl);
@@ -204,7 +231,7 @@ Http::Reply Http::request(const Url& url, const fs::path& to, std::uint64_t limi
     } else if (code == CURLE_HTTP_RETURNED_ERROR || (code == CURLE_OK && reply.status != 200)) {
         reply.failure = fmt::format("HTTP {}", reply.status);
         if (reply.status == 401 || reply.status == 403)
-            reply.failure += " (credentials go only to your own repositories, and to IMAGEBAKE_AUTH_HOSTS)";
+            reply.failure += " (IMAGEBAKE_AUTH_HOSTS says which servers get your credentials)";
         if (retry_after > 0) reply.failure += fmt::format(" (it asks for a pause of {} s)", retry_after);
         reply.may_pass = is_passing_status(reply.status);
         reply.retry_after = std::chrono::seconds(retry_after);

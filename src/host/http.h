@@ -8,6 +8,7 @@
 #include "core/cidr.h"
 #include "core/error.h"
 #include "core/host_file.h"
+#include "core/text.h"
 
 namespace imagebake {
 
@@ -42,8 +43,9 @@ class Http {
 public:
     Http();
 
-    /// Lets the host of a URL that the user gave have the credentials in it, and those of the environment.
-    void trust(const std::string& url);
+    /// Names the user's own repositories. Each may have the credentials in its URL, and what netrc has for it. Those
+    /// of the environment belong to one server, so this throws if there are several and nothing says which.
+    void trust(const Strings& urls);
     /// Tries once. Throws with the reason, which never holds a secret, and as an `Outage` if it may pass.
     void get(const std::string& url, const fs::path& to, std::uint64_t limit, Transport transport) const;
     [[nodiscard]] std::uint64_t received() const { return received_; }
@@ -57,11 +59,12 @@ private:
         bool is_stall = false;
         std::chrono::seconds retry_after{0};
     };
+    [[nodiscard]] bool is_named(const Url& url) const;
     [[nodiscard]] Reply request(const Url& url, const fs::path& to, std::uint64_t limit) const;
     [[nodiscard]] Reply follow(Url url, const fs::path& to, std::uint64_t limit, Transport transport) const;
 
     std::map<std::string, std::string> trusted_origins_;  // and their own credentials
-    std::set<std::string> trusted_hosts_;
+    std::set<std::string> named_hosts_;                   // by IMAGEBAKE_AUTH_HOSTS
     mutable std::atomic<std::uint64_t> received_{0};
 };
 

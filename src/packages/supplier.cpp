@@ -25,6 +25,12 @@ bool removes_unasked(const Transaction& transaction) {
     });
 }
 
+std::string why_untrusted(const SignatureVerdict& verdict) {
+    if (verdict.signature == Signature::missing) return " is not signed";
+    if (verdict.signature == Signature::lapsed_key) return ": " + verdict.detail;
+    return fmt::format(" is signed by a key that the image does not trust ({})", verdict.detail);
+}
+
 /// An instance of the image reaches only the distribution's repositories.
 Strings where_to_get(const std::vector<PackageRequest>& lacking, const PackageManager& manager) {
     Strings from_makers;
@@ -49,20 +55,11 @@ Strings where_to_get(const std::vector<PackageRequest>& lacking, const PackageMa
     return hints;
 }
 
-RepositorySpec spec_of_flag(const std::string& flag) {
-    const bool is_url = has(flag, "://") || flag.starts_with("file:");
-    const auto parts = is_url ? words(flag) : Strings{url_under("file:///", fs::absolute(flag).string().substr(1))};
-    RepositorySpec spec{.url = parts.at(0),
-                        .suite = parts.size() > 1 ? parts[1] : "",
-                        .components = parts.size() > 2 ? Strings(parts.begin() + 2, parts.end()) : Strings()};
-    spec.why = {.where = "--repo", .author = Author::user};
-    return spec;
-}
-
 }  // namespace
 
-Supplier::Supplier(const PackageOptions& options, const Profile& profile, const GuestReader& guest,
-                   const PackageDatabase& database, const Settings& os_release, const Scratch& scratch)
+Supplier::Supplier(const PackageOptions& options, const Profile& profile, const NamedSources& sources,
+                   const GuestReader& guest, const PackageDatabase& database, const Settings& os_release,
+                   const Scratch& scratch)
     : options_(options),
       manager_(package_manager(database.format)),
       profile_(profile),
@@ -81,64 +78,71 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
     }
     const auto image_keys = keyring_.keys;
 
-    auto specs = profile.repositories;
-    for (const auto& flag : options.repositories) specs.push_back(spec_of_flag(flag));
-    for (const auto& spec : specs) {
+    const auto expanded = [&](const std::string& url) { return expand_dnf_variables(url, image.variables); };
+    if (!options.offline) fetcher_.http().trust(texts(sources.own_urls, expanded));
+    Strings keyless;  // a .deb has no signature to waive
+    if (database.format == PackageFormat::rpm)
+        keyless = texts(options.directories, [](const fs::path& path) { return path.string(); });
+    for (const auto& source : sources.repositories) {
+        const auto& spec = source.spec;
         if (!spec.only_on.empty() && spec.only_on != value_of(os_release, "ID")) continue;
-        const bool is_users = spec.why.speaks_for_host();
-        const auto url = expand_dnf_variables(spec.url, image.variables);
-        if (has(url, "${image_date}")) continue;  // the image does not say when it was made
-        Repository repository{.name = shown_url(url),
-                              .from_image = !is_users,
-                              .urls = {url},
-                              .mirror_list = "",
-                              .suite = spec.suite,
-                              .components = spec.components,
-                              .keys = image_keys,
-                              .key_urls = {},
-                              .pinned_key = spec.pinned_key,
-                              .signed_metadata = spec.signed_metadata,
-                              .is_fallback = spec.fallback,
-                              .rules = image.rules};
-        if (spec.pinned_key) repository.keys.clear();  // the image's keys have no say there
-        for (const auto& file : spec.keys) {
-            const auto keys = split_keys(read_named_file(file, "the key", 16 * mib));
-            if (keys.empty()) throw bad_input(file.string() + " holds no OpenPGP public key");
-            append(repository.keys, keys);
-            append(keyring_.keys, keys);
-        }
-        if (is_users) fetcher_.http().trust(url);
-        if (spec.pinned_key) {
-            pinned_keys_.push_back(*spec.pinned_key);
-            append(keyring_.pinned, spec.pinned_key->fingerprints);
-        }
-        if (is_users || options.image_repositories) {
-            (spec.fallback ? fallbacks_ : repositories_).push_back(repository);
-        } else if (!spec.fallback) {
-            left_out_.push_back(repository.name);
-        }
+        if (has(expanded(spec.url), "${image_date}")) continue;  // the image does not say when it was made
+        add_source(source, image, image_keys);
+        if (spec.why.speaks_for_host() && source.keys.empty() && !spec.pinned_key)
+            keyless.push_back(expanded(spec.url));
     }
     if (options.image_repositories) append(repositories_, image.enabled);
+    waiver_ = Waiver(options, keyless, image.variables);
 }
 
-std::vector<fs::path> Supplier::local_files() const {
-    std::vector<fs::path> files;
+void Supplier::add_source(const NamedSource& source, const ImageRepositories& image, const Strings& image_keys) {
+    const auto& spec = source.spec;
+    const auto url = expand_dnf_variables(spec.url, image.variables);
+    Repository repository{.name = shown_url(url) + (source.is_recorded ? " (of an earlier bake)" : ""),
+                          .from_image = !spec.why.speaks_for_host(),
+                          .urls = {url},
+                          .suite = spec.suite,
+                          .components = spec.components,
+                          .keys = spec.pinned_key ? Strings() : image_keys,  // which have no say beside a pinned one
+                          .pinned_key = spec.pinned_key,
+                          .signed_metadata = spec.signed_metadata,
+                          .is_fallback = spec.fallback,
+                          .rules = image.rules};
+    append(repository.keys, source.keys);
+    append(keyring_.keys, source.keys);
+    if (spec.pinned_key) {
+        pinned_keys_.push_back(*spec.pinned_key);
+        append(keyring_.pinned, spec.pinned_key->fingerprints);
+    }
+    if (spec.why.speaks_for_host() || source.is_recorded || options_.image_repositories) {
+        (spec.fallback ? fallbacks_ : repositories_).push_back(repository);
+    } else if (!spec.fallback) {
+        left_out_.push_back(repository.name);
+    }
+}
+
+std::vector<Supplier::LocalFile> Supplier::local_files() const {
+    std::vector<LocalFile> files;
     for (const auto& directory : options_.directories) {
         for (const auto& entry : fs::recursive_directory_iterator(directory)) {
             const auto name = entry.path().filename().string();
             const bool fits = name.ends_with(manager_.file_suffix());
             if (fits && !name.ends_with(".src.rpm") && !name.starts_with('.') && entry.is_regular_file())
-                files.push_back(entry);
+                files.push_back({.path = entry, .source = name, .directory = directory});
         }
     }
-    std::sort(files.begin(), files.end());
+    std::sort(files.begin(), files.end(), [](const auto& a, const auto& b) { return a.path < b.path; });
     return files;
 }
 
-void Supplier::add_file(const fs::path& file, const std::string& source) {
+void Supplier::add_file(const LocalFile& file, bool may_be_unsigned) {
     // An old file in a directory must not hide a fix in a repository.
-    catalogue_.add_package(origins_.size(), file, {.priority = profile_.seeks_newest() ? 0 : local_priority});
-    origins_.emplace_back(LocalFile{file, source});
+    catalogue_.add_package(origins_.size(), file.path, {.priority = profile_.seeks_newest() ? 0 : local_priority});
+    const bool is_in_directory = !file.directory.empty();
+    origins_.push_back(
+        {.place = file,
+         .name = is_in_directory ? file.directory.string() : file.source,
+         .may_be_unsigned = may_be_unsigned || (is_in_directory && waiver_.covers(file.directory.string()))});
 }
 
 Strings Supplier::remote_keys(const std::string& url) {
@@ -178,13 +182,14 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
     const auto fetch_one = [&](std::size_t i) {
         auto repository = repositories[i];
         for (const auto& url : repository.key_urls) append(keys[i], remote_keys(url));
-        if (repository.pinned_key && !options_.allow_unsigned) append(keys[i], keys_pinned_as(*repository.pinned_key));
+        if (repository.pinned_key && !waiver_.covers(repository))
+            append(keys[i], keys_pinned_as(*repository.pinned_key));
         append(repository.keys, keys[i]);
         const Mirror mirror{.repository = repository,
                             .trusted = keyring_,
                             .arch = catalogue_.native_arch(),
                             .codename = codename_,
-                            .allow_unsigned = options_.allow_unsigned,
+                            .allow_unsigned = waiver_.covers(repository),
                             .wants_advisories = profile_.seeks_newest(),
                             .fetcher = fetcher_,
                             .scratch = scratch_};
@@ -200,7 +205,10 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
         auto rules = repositories[i].rules;
         rules.release = fetched[i].release;
         if (fetched[i].last_resort) rules.priority = -local_priority;
-        origins_.emplace_back(fetched[i].mirrors);
+        const auto& urls = repositories[i].urls;
+        origins_.push_back({.place = fetched[i].mirrors,
+                            .name = urls.empty() ? repositories[i].name : urls[0],
+                            .may_be_unsigned = waiver_.covers(repositories[i])});
         guarded(i, [&] {
             for (const auto& list : fetched[i].lists) {
                 decompress(list, plain, 2 * gib);
@@ -220,7 +228,7 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
 Solution Supplier::attempt(const PackageNeeds& needs) {
     auto solution = catalogue_.solve(needs);
     for (auto& install : solution.transaction.installs) {
-        const auto& origin = origins_.at(install.origin);
+        const auto& origin = origins_.at(install.origin).place;
         if (const auto* local = std::get_if<LocalFile>(&origin)) {
             install.file = local->path;
             install.source = local->source;
@@ -273,15 +281,16 @@ void Supplier::open_sources() {
         add_locked(*options_.lock);
         return;
     }
-    for (const auto& file : local_files()) add_file(file, file.filename());
+    for (const auto& file : local_files()) add_file(file, false);
     if (!profile_.seeks_newest()) return;
     add_repositories(std::exchange(repositories_, {}));
     // Else a mirror that is down would pass for "up to date".
     if (!unusable_.empty()) {
-        throw Error(has_outage_ ? ExitStatus::host_failed : ExitStatus::unmet,
-                    {{.message = "cannot tell what is newest:\n" + join(unusable_, "\n"),
-                      .hint = std::string(has_outage_ ? "try again later; or " : "") +
-                              "name the repositories that can be reached with --repo, and add --no-image-repos"}});
+        const auto message = "cannot tell what is newest:\n" + join(unusable_, "\n");
+        const std::string hint =
+            "name the repositories that can be reached with --repo, and add --no-image-repos; --profile takes the "
+            "place of an earlier bake's profile and its repositories";
+        throw has_outage_ ? host_failure(message, "try again later; or " + hint) : unmet(message, hint);
     }
     if (origins_.empty()) throw unmet("there is no source of packages to upgrade from", "name one with --repo");
     if (profile_.upgrade == Upgrade::security && !catalogue_.knows_of_security()) {
@@ -324,22 +333,25 @@ void Supplier::add_locked(const Lock& lock) {
     auto& pins = missing_pins_ = lock.pins;
     std::erase_if(pins, [&](const auto& pin) { return contains(installed, pin.package); });
 
-    std::map<std::string, fs::path> local;
-    for (const auto& file : pins.empty() ? std::vector<fs::path>() : local_files()) local[hash_file(file)] = file;
+    std::map<std::string, LocalFile> local;
+    for (const auto& file : pins.empty() ? std::vector<LocalFile>() : local_files()) local[hash_file(file.path)] = file;
     std::vector<fs::path> files(pins.size());
     const auto fetch_one = [&](std::size_t i) {
         const auto& pin = pins[i];
         const auto sources = has(pin.source, ":/") ? Mirrors{Address::from_shown(pin.source)} : Mirrors();
         const auto fetch = [&] { return fetcher_.file(sources, {"sha256", pin.sha256}, package_limit); };
         files[i] = local.contains(pin.sha256)
-                       ? local.at(pin.sha256)
+                       ? local.at(pin.sha256).path
                        : with_context("cannot get the locked " + pin.package.str(),
                                       "supply it with --packages, or copy the cache of the machine that wrote the lock",
                                       fetch);
     };
     in_parallel(pins.size(), downloads_at_once, fetch_one,
                 [&] { log::progress(fetcher_.http().received(), 0, log::Unit::bytes); });
-    for (std::size_t i = 0; i < pins.size(); ++i) add_file(files[i], pins[i].source);
+    for (std::size_t i = 0; i < pins.size(); ++i) {
+        const auto directory = local.contains(pins[i].sha256) ? local.at(pins[i].sha256).directory : fs::path();
+        add_file({.path = files[i], .source = pins[i].source, .directory = directory}, waiver_.covers(pins[i]));
+    }
 }
 
 Transaction Supplier::solve_locked(const Lock& lock, PackageNeeds needs) {
@@ -383,7 +395,7 @@ void Supplier::fetch(Transaction& transaction) {
     const auto fetch_one = [&](std::size_t i) {
         auto& install = transaction.installs[i];
         if (!install.file.empty()) return;
-        auto addresses = std::get<Mirrors>(origins_.at(install.origin));
+        auto addresses = std::get<Mirrors>(origins_.at(install.origin).place);
         for (auto& address : addresses) address.url = url_under(address.url, install.location);
         install.file =
             with_context("cannot get " + install.package.str(), "supply it with --packages or another --repo",
@@ -416,29 +428,24 @@ void Supplier::verify(const Transaction& transaction) {
     std::vector<Problem> problems;
     Strings key_failures;
     for (const auto& install : transaction.installs) {
+        const auto& origin = origins_.at(install.origin);
         auto verdict = manager_.verify(install.file, keyring_, scratch_);
         // A package from a lock or a directory has come without its repository, and so without that one's keys.
         const bool has_more_keys = !key_urls_.empty() || !pinned_keys_.empty();
         const bool wants_key =
             verdict.signature == Signature::unknown_key || verdict.signature == Signature::lapsed_key;
-        if (wants_key && !options_.allow_unsigned && has_more_keys) {
+        if (wants_key && !origin.may_be_unsigned && has_more_keys) {
             key_failures = add_remote_keys();
             verdict = manager_.verify(install.file, keyring_, scratch_);
         }
-        const auto* const waiver =
-            "supply a package that the image's keys have signed, add its key under 'repositories:', or pass "
-            "--allow-unsigned";
         if (verdict.signature == Signature::bad) {
             problems.push_back({fmt::format("{} is damaged or has been changed ({})", install.source, verdict.detail),
                                 "fetch it again"});
-        } else if (verdict.signature == Signature::lapsed_key && !options_.allow_unsigned) {
-            problems.push_back({install.source + ": " + verdict.detail, waiver});
-        } else if (verdict.signature == Signature::missing && !options_.allow_unsigned) {
-            problems.push_back({install.source + " is not signed", waiver});
-        } else if (verdict.signature == Signature::unknown_key && !options_.allow_unsigned) {
-            problems.push_back({fmt::format("{} is signed by a key that the image does not trust ({})", install.source,
-                                            verdict.detail),
-                                waiver});
+        } else if (verdict.signature != Signature::good && !origin.may_be_unsigned) {
+            problems.push_back(
+                {install.source + why_untrusted(verdict),
+                 "supply a package that the image's keys have signed, add its key under 'repositories:', or pass " +
+                     Waiver::flag_for(origin.name)});
         }
     }
     if (problems.empty()) return;

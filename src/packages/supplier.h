@@ -1,30 +1,25 @@
 #pragma once
 
-#include "packages/lock.h"
+#include "packages/named_sources.h"
 #include "packages/package_manager.h"
+#include "packages/waiver.h"
 #include "profile/profile.h"
 
 namespace imagebake {
 
-struct PackageOptions {
-    std::vector<fs::path> directories{};
-    Strings repositories{};  // "URL", or "URL SUITE COMPONENT..." for apt
-    bool image_repositories = true;
-    bool offline = false;
-    bool allow_unsigned = false;
-    std::optional<Lock> lock{};
-};
-
 /// Finds, fetches and verifies the packages that an image lacks, all on the host.
 class Supplier {
 public:
-    Supplier(const PackageOptions& options, const Profile& profile, const GuestReader& guest,
-             const PackageDatabase& database, const Settings& os_release, const Scratch& scratch);
+    Supplier(const PackageOptions& options, const Profile& profile, const NamedSources& sources,
+             const GuestReader& guest, const PackageDatabase& database, const Settings& os_release,
+             const Scratch& scratch);
 
     /// Tries the directories, then the repositories, then the profile's fallbacks; or else only the lock.
     [[nodiscard]] Transaction solve(const PackageNeeds& needs);
     /// The newest that the sources, or the lock, have to offer in the place of the default kernel.
     [[nodiscard]] KernelRelease latest_kernel(const PackageNeeds& needs);
+    /// The installed packages of which the sources that were read have no version.
+    [[nodiscard]] std::vector<Package> unoffered() const { return catalogue_.unoffered(); }
     /// Gives each offer its verified file.
     void fetch(Transaction& transaction);
     /// Pins fetched packages, and keeps them in the cache so that the lock works offline.
@@ -34,12 +29,18 @@ private:
     struct LocalFile {
         fs::path path;
         std::string source;
+        fs::path directory{};  // as --packages names it
     };
     using Mirrors = std::vector<Address>;
-    using Origin = std::variant<LocalFile, Mirrors>;
+    struct Origin {
+        std::variant<LocalFile, Mirrors> place;
+        std::string name;  // by which --allow-unsigned knows it
+        bool may_be_unsigned = false;
+    };
 
-    [[nodiscard]] std::vector<fs::path> local_files() const;
-    void add_file(const fs::path& file, const std::string& source);
+    [[nodiscard]] std::vector<LocalFile> local_files() const;
+    void add_file(const LocalFile& file, bool may_be_unsigned);
+    void add_source(const NamedSource& source, const ImageRepositories& image, const Strings& image_keys);
     /// None unless the URL is HTTPS.
     [[nodiscard]] Strings remote_keys(const std::string& url);
     /// Throws unless one of the keys at its URL has one of its fingerprints.
@@ -65,6 +66,7 @@ private:
     std::vector<Repository> repositories_;
     std::vector<Repository> fallbacks_;
     Keyring keyring_;
+    Waiver waiver_;
     std::set<std::string> key_urls_;
     std::vector<PinnedKey> pinned_keys_;
     std::vector<Origin> origins_;

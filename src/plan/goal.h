@@ -2,6 +2,7 @@
 
 #include "containers/container_image.h"
 #include "guest/entry.h"
+#include "packages/source_record.h"
 #include "profile/profile.h"
 
 namespace imagebake {
@@ -59,6 +60,7 @@ struct Goal {
     Strings first_arguments{};  // of the default kernel, before this bake
     std::optional<KernelRelease> latest_kernel{};  // once the sources have been asked
     std::optional<BakedKubernetes> kubernetes{};   // once kubeadm has been asked, now or by an earlier bake
+    std::optional<SourceRecord> sources{};         // for the manifest; nothing leaves them as they are
 
     /// Whether judging it takes the image's containerd.
     [[nodiscard]] bool needs_containerd() const { return profile.kubernetes.version || !payload.images.empty(); }

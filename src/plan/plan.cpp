@@ -35,6 +35,7 @@ Manifest start_manifest(const Survey& survey, const Goal& goal, const std::optio
                       .held = survey.manifest ? survey.manifest->held : Strings(),
                       .arguments = record_arguments(survey, goal),
                       .kubernetes = goal.kubernetes};
+    manifest.sources = goal.sources.value_or(survey.manifest ? survey.manifest->sources : SourceRecord());
     for (const auto& image : goal.payload.images) {
         // A first draft is made before any registry is asked.
         if (!image.record.digest.empty()) manifest.images.push_back(image.record);

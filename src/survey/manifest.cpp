@@ -112,6 +112,7 @@ Manifest Manifest::parse(std::string_view text) {
             manifest.kubernetes = BakedKubernetes::from_manifest(document["kubernetes"]);
         for (const auto& item : document.value("images", Json::array()))
             manifest.images.push_back(BakedImage::from_manifest(item));
+        manifest.sources = SourceRecord::from_manifest(document.value("sources", Json::object()));
         return manifest;
     } catch (const Json::exception& error) {
         throw damaged_manifest(error.what());
@@ -136,6 +137,7 @@ std::string Manifest::text() const {
     for (const auto& link : removed_links) document["removed_links"].push_back(entry_document(link));
     if (kubernetes) document["kubernetes"] = kubernetes->document();
     for (const auto& image : images) document["images"].push_back(image.document());
+    if (const auto record = sources.document(); !record.empty()) document["sources"] = record;
     for (const auto& [entry, origin, is_payload, from, original, url] : files) {
         auto item = entry_document(entry);
         item["origin"] = origin_names.at(static_cast<std::size_t>(origin));

@@ -4,6 +4,7 @@
 #include "guest/entry.h"
 #include "node/kernels.h"
 #include "node/kubernetes.h"
+#include "packages/source_record.h"
 
 namespace imagebake {
 
@@ -45,6 +46,7 @@ struct Manifest {
     std::vector<Entry> removed_links{};  // by which a masked or disabled unit was enabled
     std::optional<BakedKubernetes> kubernetes{};
     std::vector<BakedImage> images{};
+    SourceRecord sources{};
 
     [[nodiscard]] bool enforces() const {
         return profile.value(Json::json_pointer("/firewall/mode"), Json()) == "enforce";

@@ -128,7 +128,8 @@ TEST_CASE("what has left the mirrors is looked for in the snapshot of the image'
     const PackageOptions options{.allow_unsigned = true};
     const PackageDatabase database{.format = PackageFormat::deb, .file = desk.write("status", "")};
     const auto solve = [&] {
-        return Supplier(options, profile, guest, database, {}, desk.scratch).solve({.install = {{"extra"}}});
+        return Supplier(options, profile, name_sources(options, profile, {}, {}), guest, database, {}, desk.scratch)
+            .solve({.install = {{"extra"}}});
     };
     CHECK_HAS(error_of(solve), "nothing offers extra");
     guest.file("/etc/cloud/build.info", "build_name: server\nserial: 20240423.1\n");
@@ -145,9 +146,10 @@ TEST_CASE("a manifest's repository lies in the image, whatever the manifest call
     const PackageDatabase database{PackageFormat::deb, Arch::x86_64, desk.write("status", "\n")};
     const MemoryGuest guest;
     const auto outcome = [&](const Profile& profile, const Strings& flags) {
-        const PackageOptions options{{}, flags, true, true, true};
+        const PackageOptions options{.repositories = flags, .offline = true, .unsigned_sources = {url}};
         return error_of([&] {
-            return Supplier(options, profile, guest, database, {}, desk.scratch).solve({.install = {{"tool"}}});
+            return Supplier(options, profile, name_sources(options, profile, {}, {}), guest, database, {}, desk.scratch)
+                .solve({.install = {{"tool"}}});
         });
     };
     CHECK(outcome({}, {url}) == "no error");

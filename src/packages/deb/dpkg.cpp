@@ -6,6 +6,7 @@
 #include "host/log.h"
 #include "packages/deb/apt_release.h"
 #include "packages/deb/apt_sources.h"
+#include "packages/waiver.h"
 
 namespace imagebake {
 namespace {
@@ -25,7 +26,9 @@ std::string release_text(const Mirror& mirror, const std::string& directory) {
     if (mirror.allow_unsigned) return *text;
     if (const auto signature = fetch("Release.gpg"))
         return mirror.verified(directory + "Release", keys, *signature, text);
-    throw unmet(mirror.at(directory + "Release").shown() + ": it is not signed (--allow-unsigned would accept that)");
+    const auto& repository = mirror.repository;
+    throw unmet(fmt::format("{}: it is not signed ({} would accept that)", mirror.at(directory + "Release").shown(),
+                            Waiver::flag_for(repository.urls.empty() ? repository.mirror_list : repository.urls[0])));
 }
 
 std::optional<fs::path> fetch_list(const Mirror& mirror, const std::string& directory, const AptList& list) {
