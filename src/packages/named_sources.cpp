@@ -34,7 +34,8 @@ NamedSource with_keys(const RepositorySpec& spec) {
 std::string without_secrets(const std::string& url) {
     const auto start = url.find("://") + 3;
     const auto plain = url.substr(0, url.find('?'));
-    const auto at = url.substr(0, url.find('/', start)).rfind('@');
+    // A password with a slash in it is one reason not to parse.
+    const auto at = url.substr(0, Url::parse(url) ? url.find('/', start) : url.size()).rfind('@');
     return at == std::string::npos ? plain : url.substr(0, start) + split(url.substr(at + 1), '?').front();
 }
 

@@ -27,6 +27,10 @@ TEST_CASE("flags end up in the request of their own command") {
     const auto plain = options_of<ApplyOptions>("apply a.qcow2").request;
     CHECK_FALSE(
         (plain.goal.kernels || plain.boot_choice != BootChoice::automatic || plain.growth || plain.wants_hashes));
+    const auto waived =
+        options_of<PlanOptions>("plan --allow-unsigned=https://a/b,c --allow-unsigned=rpms a").request.packages;
+    CHECK((waived.unsigned_sources == Strings{"https://a/b,c", "rpms"} && !waived.allow_unsigned));
+    CHECK(options_of<PlanOptions>("plan --allow-unsigned a").request.packages.allow_unsigned);
     CHECK(options_of<PlanOptions>("plan a --write-lock l").request.wants_lock);
     CHECK(options_of<BootTestOptions>("boot-test a --timeout 14m").boot.limit == std::chrono::minutes(14));
 }

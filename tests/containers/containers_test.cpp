@@ -1,5 +1,6 @@
 #include "containers/oci.h"
 #include "containers/saved_images.h"
+#include "containers/signature_policy.h"
 #include "host/archive.h"
 #include "host/digest.h"
 #include "plan/runtime.h"
@@ -109,6 +110,62 @@ TEST_CASE("an archive that holds no usable image says why") {
     CHECK_HAS(saved(R"(["a:1"])", R"(["gone/layer.tar"])"), "gone/layer.tar is missing");
     CHECK_HAS(saved("[1]", "[]"), "malformed");
     CHECK_HAS(refusal({{"etc/passwd", "root"}}), "docker export");
+}
+
+TEST_CASE("an archive's own index may list several platforms") {
+    const Desk desk;
+    Documents blobs;
+    const auto intel = blobs.manifest("amd64");
+    const auto arm = blobs.manifest("arm64");
+    const auto taken = [&](const std::vector<Json>& entries, const std::string& name, Arch arch) {
+        Settings members{{"index.json", Json{{"schemaVersion", 2}, {"manifests", entries}}.dump()}};
+        for (const auto& [digest, text] : blobs.texts) members["blobs/" + replace_all(digest, ":", "/")] = text;
+        const auto file = desk.scratch.fresh("saved.tar");
+        ArchiveWriter tar(file);
+        for (const auto& [path, text] : members) {
+            tar.begin({.name = path, .info = {.mode = 0644, .size = text.size()}});
+            tar.write(text);
+        }
+        tar.close();
+        const auto images = read_saved_images(file, ImageReference::parse(name), arch, desk.scratch);
+        REQUIRE(images.size() == 1);
+        return Json(images[0].record.digest);
+    };
+    const auto named = [](Json entry, const std::string& name) {
+        entry["annotations"]["org.opencontainers.image.ref.name"] = name;
+        return entry;
+    };
+    const auto silent = [](Json entry) {
+        entry.erase("platform");
+        return entry;
+    };
+    CHECK(taken({arm, intel}, "r.example/a:1", Arch::x86_64) == intel["digest"]);
+    CHECK(taken({silent(intel), silent(arm)}, "r.example/a:1", Arch::aarch64) == arm["digest"]);
+    CHECK(taken({named(arm, "r.example/a:1"), named(intel, "r.example/a:1")}, "", Arch::x86_64) == intel["digest"]);
+    CHECK_HAS(error_of([&] { return taken({arm}, "r.example/a:1", Arch::x86_64); }), "only for linux/arm64");
+
+    const auto other = blobs.manifest("amd64", "v1");
+    CHECK(taken({named(intel, "1"), named(other, "2")}, "r.example/a:2", Arch::x86_64) == other["digest"]);
+    CHECK_HAS(error_of([&] { return taken({intel, other}, "r.example/a:1", Arch::x86_64); }), "it holds 2 images");
+}
+
+TEST_CASE("the narrowest scope of a signature policy counts") {
+    const auto policy = parse_json(R"({"default": [{"type": "reject"}], "transports": {"docker": {
+        "*.example": [{"type": "insecureAcceptAnything"}], "r.example/team": [{"type": "signedBy"}], "r.example/a:bad": [{"type": "reject"}],
+        "m.example": [{"type": "signedBy", "signedIdentity": {"type": "remapIdentity", "prefix": "m.example", "signedPrefix": "r.example/x"}}]}}})");
+    const auto policy_for = [&](const std::string& name) {
+        return SignaturePolicy(policy, "policy.json", ImageReference::parse(name).value());
+    };
+    CHECK((policy_for("r.example/a:1").accepts_anything() && policy_for("r.example:5000/teams:1").accepts_anything()));
+    CHECK_HAS(policy_for("r.example/a:bad").text(), "reject");
+    CHECK_HAS(policy_for("nginx").text(), "reject");
+    CHECK_HAS(policy_for("r.example/team/b:1").text(), R"("dockerReference": "r.example/team/b:1")");
+    CHECK_HAS(policy_for("m.example/b@" + digest_of("")).text(), R"("dockerRepository": "r.example/x/b")");
+    auto misspelled = policy;
+    misspelled["transport"] = Json::object();
+    CHECK_HAS(
+        error_of([&] { return SignaturePolicy(misspelled, "policy.json", {.repository = "r.example/a", .tag = "1"}); }),
+        "unknown key 'transport'");
 }
 
 TEST_CASE("the store loses only the names of images that a bake brought and nobody wants") {

@@ -4,6 +4,7 @@
 
 #include "disk/checksums.h"
 #include "disk/qemu_img.h"
+#include "disk/sparse_tar.h"
 #include "support/testing.h"
 
 namespace imagebake {
@@ -74,6 +75,17 @@ TEST_CASE("GNU tar reads our sparse member back, also past 8 GiB and with a long
     CHECK(shell_in(desk, "tar -xzf out.tar.gz; qemu-img compare -f raw -F raw in.raw disk.raw") == "ok");
     CHECK(fs::file_size(top / "disk.raw") == 10 * gib);
     CHECK(fs::file_size(top / "out.tar.gz") < mib);
+}
+
+TEST_CASE("a long sparse map loses its smallest holes") {
+    const auto bridged = [](std::size_t most) {
+        const auto extents = bridge_smallest_holes({{0, 1}, {10, 1}, {12, 2}, {50, 1}, {53, 1}}, most);
+        return join(
+            texts(extents, [](const Extent& extent) { return fmt::format("{}+{}", extent.offset, extent.size); }));
+    };
+    CHECK(bridged(5) == "0+1, 10+1, 12+2, 50+1, 53+1");
+    CHECK(bridged(3) == "0+1, 10+4, 50+4");
+    CHECK(bridged(1) == "0+54");
 }
 
 TEST_CASE("a name changes only when its file is published") {

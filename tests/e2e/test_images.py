@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from harness import disks
 from harness.containers import Registry, blobs_in, build_image, pinned_images, with_digest_names
 from harness.host import run, sha256, standin
 from harness.nodes import outcomes, package_arguments
+from harness.packages import Signer
 from harness.server import Server
 
 
@@ -101,16 +103,61 @@ def test_an_image_that_cannot_be_had_is_named_with_its_line(imagebake, registry,
     assert f"node.yaml:2:10: error: cannot get registry.example/{name}" in message and words in message
 
 
-def test_the_signature_policy_judges_a_new_image_whose_layers_are_cached(imagebake, here, registry):
-    env, layout = registry.environment(), build_image(here / "layout", {"/a": "signed or not"})
-    arguments = [standin("debian13-services"), "--profile", "node.yaml"]
-    for name in ("admitted:1", "rejected:1"):
-        registry.upload(layout, name)
-    imagebake.write("node.yaml", "images: [registry.example/admitted:1]")
-    imagebake("plan", *arguments, "--write-lock", "lock.json", env=env)
-    Path(env["HOME"], ".config/containers/policy.json").write_text('{"default": [{"type": "reject"}]}')
-    imagebake.write("node.yaml", "images: [registry.example/rejected:1]")
-    assert "signature policy refuses it" in imagebake.refuses(*arguments, status=1, env=env)
+def test_the_signature_policy_judges_a_cached_image_also_offline(imagebake, here, registry, forget_downloads):
+    env = registry.environment() | forget_downloads()
+    settings, layout = Path(env["HOME"], ".config/containers"), build_image(here / "layout", {"/a": "signed or not"})
+    digest = registry.upload(layout, "signed:1")["digest"]
+    signature = imagebake.write(f"signatures/signed@{digest.replace(':', '=')}/signature-1", "")
+    (settings / "registries.d").mkdir()
+    (settings / "registries.d/own.yaml").write_text(f"default-docker: {{sigstore: 'file://{here}/signatures'}}")
+    with Signer(own=True) as signer, Signer(own=True) as stranger:
+        manifest = here / "layout/blobs" / digest.replace(":", "/")
+        identity = ["registry.example/signed:1", signer.fingerprint()]
+        run("skopeo", "standalone-sign", manifest, *identity, "-o", signature, env=os.environ | {"GNUPGHOME": str(signer.home)})
+        for name, owner in (("own.asc", signer), ("strange.asc", stranger)):
+            imagebake.write(name, owner.public_key())
+    imagebake.write("node.yaml", "images: [registry.example/signed:1]")
+
+    def plan(key, *options, status):
+        signed = {"type": "signedBy", "keyType": "GPGKeys", "keyPath": str(here / key)}
+        policy = {"default": [{"type": "insecureAcceptAnything"}], "transports": {"docker": {"registry.example": [signed]}}}
+        (settings / "policy.json").write_text(json.dumps(policy))
+        arguments = ["--profile", "node.yaml", "--write-lock", "lock.json", *options]
+        return imagebake("plan", standin("debian13-services"), *arguments, status=status, env=env).stderr
+
+    plan("own.asc", status=0)
+    assert "signature policy refuses it" in plan("strange.asc", status=1)
+    shutil.rmtree(here / "signatures")
+    plan("own.asc", "--offline", status=0)
+    assert "signature policy refuses it" in plan("strange.asc", "--offline", status=1)
+
+
+@pytest.mark.slow
+def test_a_registrys_outage_is_outlasted_or_is_the_hosts_failure(imagebake, here, registry, forget_downloads):
+    build_image(here / "layout", {"/a": "a"})
+    [top] = json.loads((here / "layout/index.json").read_text())["manifests"]
+    env, failed = registry.environment() | forget_downloads(), set()
+
+    def serve(request):
+        """Each document and layer comes at the second try, and by then the cache is gone."""
+        name = request.path.split("/")[-1]
+        if not name:
+            return request.reply(200)
+        if name not in failed:
+            failed.add(name)
+            return request.reply(503)
+        shutil.rmtree(env["XDG_CACHE_HOME"] + "/imagebake/downloads", ignore_errors=True)
+        blob = here / "layout/blobs" / (top["digest"] if name == "1" else name).replace(":", "/")
+        return request.reply(200, blob.read_bytes(), **{"Content-Type": top["mediaType"]})
+
+    with Server(here, serve) as server:
+        host = server.url.removeprefix("http://")
+        Path(env["HOME"], ".config/containers/registries.conf").write_text(f'[[registry]]\nlocation = "{host}"\ninsecure = true\n')
+        imagebake.write("node.yaml", f"images: ['{host}/a:1']")
+        arguments = ["plan", standin("debian13-services"), "--profile", "node.yaml", "--write-lock", "lock.json"]
+        assert [image["digest"] for image in imagebake.json(*arguments, env=env)["images"]] == [top["digest"]]
+        server.fault = lambda request: request.reply(503)
+        assert "try again later" in imagebake(*arguments, status=3, env=env).stderr
 
 
 @pytest.mark.slow

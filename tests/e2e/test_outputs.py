@@ -64,12 +64,30 @@ def test_the_compressors_give_the_raw_disk_back(outputs, program, name):
     shell(outputs, f"{program} --decompress --stdout {name} | cmp - node.raw")
 
 
-def test_gnu_tar_and_go_read_one_gzip_member_with_a_disk_of_whole_gibibytes(outputs):
-    shell(outputs, "gzip --test node.tar.gz; tar -xzf node.tar.gz")
-    assert_lengthened(outputs.directory / "disk.raw", outputs.directory / "node.raw", 5 * GIB)
+def assert_go_reads_the_same(outputs):
     reader = Path(__file__).with_name("read_tarball.go")
     shell(outputs, f"GOCACHE=$PWD/go GOTOOLCHAIN=local CGO_ENABLED=0 {tool('go')} build -o reader {reader}")
     shell(outputs, "./reader <node.tar.gz | cmp - disk.raw")
+
+
+def test_gnu_tar_and_go_read_one_gzip_member_with_a_disk_of_whole_gibibytes(outputs):
+    shell(outputs, "gzip --test node.tar.gz; tar -xzf node.tar.gz")
+    assert_lengthened(outputs.directory / "disk.raw", outputs.directory / "node.raw", 5 * GIB)
+    assert_go_reads_the_same(outputs)
+
+
+@pytest.mark.slow
+def test_gnu_tar_and_go_read_a_disk_of_45000_extents(imagebake, here):
+    image = disks.as_raw(standin("ubuntu24"), here / "in.raw")
+    with open(image, "r+b") as disk:
+        end = disk.seek(0, os.SEEK_END)
+        for number in range(1, 45001):
+            os.pwrite(disk.fileno(), b"%d" % number, end + number * 128 * 1024)
+        disk.truncate(end + 6 * GIB)
+    run("sfdisk", "--relocate", "gpt-bak-std", image)
+    imagebake("apply", image, "--no-image-repos", "-o", "node.tar.gz", "-o", "node.raw")
+    shell(imagebake, "tar -xzf node.tar.gz; qemu-img compare -f raw -F raw node.raw disk.raw")
+    assert_go_reads_the_same(imagebake)
 
 
 def test_the_vhd_is_fixed_and_of_whole_mebibytes(outputs):

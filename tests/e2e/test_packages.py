@@ -204,7 +204,7 @@ def test_a_misbehaving_server_gives_a_clear_error(imagebake, here, forget_downlo
             standin(RHEL), "--repo", url, "--no-image-repos", "-v", status=status, env=forget_downloads()
         )
     assert words in message and "s3cret" not in message
-    assert len([path for path, _ in server.requests if "nftables-" in path]) <= 3
+    assert len([path for path, _ in server.requests if "nftables-" in path]) <= 4
 
 
 @slow

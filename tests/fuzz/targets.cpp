@@ -178,6 +178,7 @@ void fuzz_repositories(const std::string& text) {
                                          "/etc/apt/sources.list.d/a.sources", "/key"});
     each([&] { return read_dnf_repositories(guest, parse_assignments(text), "x86_64"); },
          [&] { return read_apt_sources(guest, "amd64"); }, [&] { return split_keys(text); },
+         [&] { return read_key_lives(std::string(text)); }, [&] { return read_signing(text); },
          [&] { return AptRelease(text).lists({"main"}, "amd64"); });
     for (const auto& url : parse_mirror_list(text).urls) promise(url.starts_with("http"), "a mirror is a server");
 }

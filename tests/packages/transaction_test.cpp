@@ -95,6 +95,37 @@ TEST_CASE("upgrade: security takes only what the security suite has") {
     CHECK_HAS(transaction_text(archive.solution.transaction), "a fix of security (stable-security)");
 }
 
+TEST_CASE("upgrade: security lists whatever newer it does not take") {
+    Archive archive({"ssl 1", "zones 1", "agent 1", "kubelet 1; Held"});
+    archive.offer({"ssl 3", "zones 2"});
+    archive.offer({"ssl 2"}, "stable-security");
+    archive.catalogue->add_index(1, archive.write("Packages", Archive::stanzas({"agent 2", "kubelet 2"}, "")),
+                                 {.release = {{"origin", "Vendor"}}});
+    CHECK(archive.solve({.upgrade = Upgrade::security}) == "+ssl=2");
+    CHECK(texts(archive.solution.transaction.kept_back,
+                [](const KeptBack& kept) {
+                    return fmt::format("{} {}: {}{}", kept.package.str(), kept.on_offer, kept.reason,
+                                       join(kept.advisories));
+                }) == Strings{"ssl-2.amd64 3: it is no fix of security; --upgrade all takes it",
+                              "zones-1.amd64 2: it is no fix of security; --upgrade all takes it",
+                              "agent-1.amd64 2: its source does not mark fixes of security; --upgrade all takes it",
+                              "kubelet-1.amd64 2: it is held"});
+}
+
+TEST_CASE("Ubuntu's 7.0 follows a kernel that has extra modules, though it has none") {
+    Archive archive({"linux-image-6.8.0-1-aws 1", "linux-modules-extra-6.8.0-1-aws 1"});
+    archive.offer({"linux-image-7.0.0-3-aws 3"});
+    CHECK(archive.solve({.kernels = {KernelRelease("6.8.0-1-aws"), KernelRelease("7.0.0-3-aws")}}) ==
+          "+linux-image-7.0.0-3-aws=3");
+}
+
+TEST_CASE("kernels and least versions are ordered as the package manager orders them") {
+    Archive archive({"linux-image-6.12.0~rc7-cloud 1", "runtime 1.7~rc1"});
+    archive.offer({"linux-image-6.12.0-cloud 1"});
+    CHECK(archive.catalogue->latest_kernel(KernelRelease("6.12.0~rc7-cloud"), {}).str() == "6.12.0-cloud");
+    CHECK(archive.catalogue->find_installed("runtime", ">=1.7") == Match::none);
+}
+
 TEST_CASE("a version may take a package down, may have an epoch, and does not break a hold") {
     Archive archive({"runtime 1:2.0-1", "agent 2; Held"});
     archive.offer({"runtime 1:1.7.5-1", "runtime 1:1.7.2-1", "agent 1"});

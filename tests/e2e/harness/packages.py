@@ -14,11 +14,13 @@ def el_repo(arch="x86_64"):
 class Signer:
     """The key that the EL stand-ins trust, or with `own` a new one that nobody does."""
 
-    def __init__(self, own=False):
+    def __init__(self, own=False, made=None, lifetime="never"):
         self._directory = tempfile.TemporaryDirectory()
         self.home = Path(self._directory.name)
+        if made:
+            self.turn_clock(made)
         if own:
-            self.gpg("--passphrase", "", "--quick-generate-key", "stand-in stranger", "rsa2048", "sign", "never")
+            self.gpg("--passphrase", "", "--quick-generate-key", "stand-in stranger", "rsa2048", "sign", lifetime)
         else:
             shutil.copytree(ingredient("el-rpms") / "signing", self.home, dirs_exist_ok=True)
 
@@ -34,6 +36,18 @@ class Signer:
 
     def public_key(self):
         return self.gpg("--armor", "--export")
+
+    def fingerprint(self):
+        return next(line.split(":")[9] for line in self.gpg("--with-colons", "--list-keys").splitlines() if line.startswith("fpr:"))
+
+    def turn_clock(self, day):
+        """`day` is such as 20200101."""
+        (self.home / "gpg.conf").write_text(f"faked-system-time {day}T000000!\n")
+
+    def revoke(self):
+        certificate = next(self.home.glob("openpgp-revocs.d/*"))
+        certificate.write_text(certificate.read_text().replace(":-----", "-----"))
+        self.gpg("--import", certificate)
 
     def sign_rpm(self, *files):
         run(
@@ -86,3 +100,12 @@ def make_deb(directory, name, version="1", relations="", postinst=None, config=N
         directory.mkdir(exist_ok=True)
         run("dpkg-deb", "--build", root, directory)
     return directory / f"{name}_{version}_all.deb"
+
+
+def index_debs(directory, signer=None, fields=""):
+    """Makes a flat repository of the directory."""
+    (directory / "Packages").write_text(run("apt-ftparchive", "packages", ".", cwd=directory).stdout)
+    (directory / "Release").unlink(missing_ok=True)
+    (directory / "Release").write_text(fields + run("apt-ftparchive", "release", ".", cwd=directory).stdout)
+    if signer:
+        signer.gpg("--clearsign", "-o", directory / "InRelease", directory / "Release")

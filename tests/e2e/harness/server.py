@@ -37,9 +37,12 @@ class Handler(http.server.SimpleHTTPRequestHandler):
 
 
 class Server(http.server.ThreadingHTTPServer):
-    def __init__(self, directory, fault=None, tls=None):
-        """`fault(request)` may answer instead. `tls` is a certificate, its key, and perhaps the CA of clients."""
-        super().__init__(("127.0.0.1", 0), functools.partial(Handler, directory=directory))
+    def __init__(self, directory, fault=None, tls=None, listens=True):
+        """`fault(request)` may answer instead. `tls` is a certificate, its key, and perhaps the CA of clients.
+        Without `listens` it refuses connections until `listen()`."""
+        super().__init__(("127.0.0.1", 0), functools.partial(Handler, directory=directory), bind_and_activate=False)
+        self.server_bind()
+        self.is_listening = False
         self.fault, self.requests = fault, []
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         if tls:
@@ -49,8 +52,15 @@ class Server(http.server.ThreadingHTTPServer):
                 context.load_verify_locations(tls[2])
                 context.verify_mode = ssl.CERT_REQUIRED
             self.socket = context.wrap_socket(self.socket, server_side=True)
+        if listens:
+            self.listen()
+
+    def listen(self):
+        self.server_activate()
+        self.is_listening = True
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
 
     def __exit__(self, *failure):
-        self.shutdown()
+        if self.is_listening:
+            self.shutdown()
         self.server_close()
