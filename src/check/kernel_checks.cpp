@@ -37,10 +37,9 @@ std::string hint_for(const Case& image, const MissingModule& missing) {
             texts(image.survey.modules_of(missing.kernel).files, [](const auto& entry) { return entry.first.str(); });
         if (auto nearest = suggest(missing.module.what.str(), known); !nearest.empty()) return nearest;
     }
-    const auto& package = image.goal.profile.module_package;
+    const auto package = module_package_of(image.goal.profile, missing.kernel.release);
     const auto hint =
-        package ? package->for_kernel(missing.kernel.release).name +
-                      " is installed, so reinstall it, or this kernel does not have the module"
+        package ? package->name + " is installed, so reinstall it, or this kernel does not have the module"
                 : "reinstall this kernel's package, or name the package that holds the module under 'modules.package'";
     return missing.kernel.is_default ? hint : hint + "; or pass --kernels default";
 }

@@ -10,6 +10,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/versions.h"
+
 namespace imagebake {
 namespace {
 
@@ -203,9 +205,7 @@ std::string slip_for(std::string_view word, const Strings& candidates) {
     return near == candidates.end() || contains(candidates, word) ? "" : *near;
 }
 
-bool version_less(const std::string& left, const std::string& right) {
-    return strverscmp(left.c_str(), right.c_str()) < 0;
-}
+bool version_less(const std::string& left, const std::string& right) { return std::is_lt(rpm_order(left, right)); }
 
 std::string human_size(std::uint64_t bytes) {
     const auto in = [&](std::uint64_t unit) { return static_cast<double>(bytes) / static_cast<double>(unit); };

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "core/versions.h"
 #include "node/grub_script.h"
 
 namespace imagebake {
@@ -23,6 +24,24 @@ std::size_t variant_mark(const std::string& release) {
         if (const auto at = release.find(arch); at != std::string::npos) return at + arch.size() - 1;
     }
     return std::string::npos;
+}
+
+/// What the package's version is made of. EL ends a release with the architecture, and Debian with the flavour.
+struct KernelVersion {
+    std::string text;
+    bool is_rpms = false;
+};
+
+KernelVersion kernel_version_of(const KernelRelease& release) {
+    const auto version = release.version();
+    for (const std::string_view arch : {".x86_64", ".x86_64_v2", ".aarch64"}) {
+        if (version.ends_with(arch)) return {.text = version.substr(0, version.size() - arch.size()), .is_rpms = true};
+    }
+    return {.text = release.str().substr(0, release.str().size() - release.flavour().size())};
+}
+
+bool is_newer_release(const std::string& one, const std::string& other) {
+    return KernelRelease(other).is_older_than(KernelRelease(one));
 }
 
 /// The release that a kernel's path names, if that kernel is there. The path starts at /boot or at the root.
@@ -73,7 +92,7 @@ std::vector<BootEntry> bls_entries(const GuestReader& guest) {
         if (!entry.release.empty()) entries.push_back(entry);
     }
     std::stable_sort(entries.begin(), entries.end(),
-                     [](const auto& left, const auto& right) { return version_less(right.release, left.release); });
+                     [](const auto& left, const auto& right) { return is_newer_release(left.release, right.release); });
     for (std::size_t i = 0; i < entries.size(); ++i) entries[i].names.push_back(std::to_string(i));
     return entries;
 }
@@ -152,7 +171,7 @@ Strings loose_kernels(const GuestReader& guest) {
         }
     }
     std::erase(releases, "");
-    std::sort(releases.rbegin(), releases.rend(), version_less);
+    std::stable_sort(releases.begin(), releases.end(), is_newer_release);
     return releases;
 }
 
@@ -194,6 +213,18 @@ std::string KernelRelease::flavour() const {
 
 std::string KernelRelease::version() const { return text_.substr(0, variant_mark(text_)); }
 
+bool KernelRelease::is_older_than(const KernelRelease& other) const {
+    const auto own = kernel_version_of(*this);
+    const auto others = kernel_version_of(other);
+    if (own.is_rpms != others.is_rpms) return others.is_rpms;  // the package manager's own kernels lead
+    const auto order = own.is_rpms ? rpm_order(own.text, others.text) : dpkg_order(own.text, others.text);
+    return std::is_eq(order) ? text_ < other.text_ : std::is_lt(order);
+}
+
+bool KernelRelease::lacks_package(std::string_view name) const {
+    return name.starts_with("linux-modules-extra-") && !version_less(text_, "7.0");
+}
+
 std::string KernelRelease::fill_in(std::string_view pattern) const {
     return replace_all(replace_all(replace_all(pattern, "{variant}", variant()), "{version}", version()), "{release}",
                        text_);
@@ -212,9 +243,8 @@ std::vector<Kernel> find_kernels(const GuestReader& guest) {
                            .entry = entry.where,
                            .initramfs = initramfs_files(guest, expand_grub_variables(entry.initrd, variables))});
     }
-    std::sort(kernels.begin(), kernels.end(), [](const auto& left, const auto& right) {
-        return version_less(right.release.str(), left.release.str());
-    });
+    std::stable_sort(kernels.begin(), kernels.end(),
+                     [](const auto& left, const auto& right) { return right.release.is_older_than(left.release); });
     return kernels;
 }
 

@@ -17,6 +17,10 @@ public:
     [[nodiscard]] std::string flavour() const;
     /// The release without its variant.
     [[nodiscard]] std::string version() const;
+    /// As rpm or dpkg orders the kernels' packages.
+    [[nodiscard]] bool is_older_than(const KernelRelease& other) const;
+    /// Whether only older kernels have such a package. From 7.0 on, Ubuntu has all modules in linux-modules.
+    [[nodiscard]] bool lacks_package(std::string_view name) const;
     /// Replaces {release}, {version} and {variant} in a package's name.
     [[nodiscard]] std::string fill_in(std::string_view pattern) const;
     [[nodiscard]] GuestPath module_directory() const { return "/lib/modules"_guest / text_; }

@@ -58,11 +58,12 @@ std::vector<PackageRequest> module_packages(const GuestReader& image, const Surv
         if (missing.empty()) continue;
         const auto names = texts(missing, [](const MissingModule& one) { return one.module.what.str(); });
         for (const auto& release : releases) {
-            const auto package = pattern->for_kernel(release);
-            requests.push_back({.name = package.name,
+            const auto package = module_package_of(goal.profile, release);
+            if (!package) continue;
+            requests.push_back({.name = package->name,
                                 .reason = fmt::format("kernel {} lacks {}", release.str(), join_some(names)),
-                                .provides = package.provides,
-                                .companion = package.companion,
+                                .provides = package->provides,
+                                .companion = package->companion,
                                 .is_for_kernel = true});
         }
     }
@@ -71,6 +72,11 @@ std::vector<PackageRequest> module_packages(const GuestReader& image, const Surv
 
 }  // namespace
 
+std::optional<ModulePackage> module_package_of(const Profile& profile, const KernelRelease& release) {
+    if (!profile.module_package || release.lacks_package(profile.module_package->name)) return std::nullopt;
+    return profile.module_package->for_kernel(release);
+}
+
 WantedModules wanted_modules(const GuestReader& image, const Survey& survey, const Profile& profile) {
     const auto policies = std::make_shared<std::map<KernelRelease, ModulePolicy>>();
     const auto prove = [&image, &survey, policies](const Kernel& kernel, const ModuleName& name) {
@@ -78,8 +84,9 @@ WantedModules wanted_modules(const GuestReader& image, const Survey& survey, con
         return prove_module(image, kernel.release, survey.modules_of(kernel), policies->at(kernel.release), name);
     };
     const auto how_to_install = [&profile](const Kernel& kernel) -> std::string {
-        if (!profile.module_package) return "install the package that holds the modules";
-        return "run 'imagebake apply', which installs " + profile.module_package->for_kernel(kernel.release).name;
+        const auto package = module_package_of(profile, kernel.release);
+        if (!package) return "install the package that holds the modules";
+        return "run 'imagebake apply', which installs " + package->name;
     };
     return {.modules = profile.modules(), .prove = prove, .how_to_install = how_to_install};
 }

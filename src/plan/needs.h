@@ -6,6 +6,8 @@
 
 namespace imagebake {
 
+/// The package that holds a kernel's less common modules, if the profile names one and this kernel has it.
+[[nodiscard]] std::optional<ModulePackage> module_package_of(const Profile& profile, const KernelRelease& release);
 /// The profile's modules, to be proven on an image. The result refers to its arguments.
 [[nodiscard]] WantedModules wanted_modules(const GuestReader& image, const Survey& survey, const Profile& profile);
 

@@ -70,7 +70,7 @@ Ids KernelPackages::counterparts(Id id, const KernelRelease& own, const KernelRe
 }
 
 bool KernelPackages::is_merged_in(Id id, const KernelRelease& other) const {
-    return pool_.name_of(id).starts_with("linux-modules-extra-") && pool_.compare(series_of(other), "7.0") >= 0;
+    return other.lacks_package(pool_.name_of(id));
 }
 
 Ids KernelPackages::followers(const KernelRelease& release) const {

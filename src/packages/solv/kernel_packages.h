@@ -17,7 +17,7 @@ public:
     [[nodiscard]] Ids installed_for(const KernelRelease& release) const;
     /// What is to another release as this package is to its own.
     [[nodiscard]] Ids counterparts(Id id, const KernelRelease& own, const KernelRelease& other) const;
-    /// Whether the other release needs no counterpart of it. From 7.0 on, Ubuntu's linux-modules holds the extra ones.
+    /// Whether the other release needs no counterpart of it.
     [[nodiscard]] bool is_merged_in(Id id, const KernelRelease& other) const;
     /// The installed packages that stand for "the newest", such as linux-image-aws, and lead to this release now.
     [[nodiscard]] Ids followers(const KernelRelease& release) const;
