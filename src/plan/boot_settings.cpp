@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "plan/needs.h"
 
 namespace imagebake {
@@ -15,7 +17,9 @@ public:
     ArgumentEditor(const ArgumentRules& rules, const std::optional<Manifest>& previous) : rules_(rules) {
         const auto done = previous ? previous->arguments : Manifest::Arguments();
         for (const auto& word : done.added) {
-            if (!rules.adds(word)) undoing_.remove.push_back({word});
+            // Its kin go with it, or a number of huge pages would be left without its size.
+            if (rules.adds(word)) continue;
+            for (const auto& kin : kin_of(word, done.added)) undoing_.remove.push_back({kin});
         }
         for (const auto& word : done.removed) {
             if (!rules.removes(word)) undoing_.add.push_back({word});
@@ -37,13 +41,13 @@ public:
 
     /// For a part that comes after the one with the additions, and so must not have the last word on their keys.
     [[nodiscard]] std::string amend_later_part(const std::string& text) const {
-        auto amended = amend(text, false);
-        for (const auto& [argument, why] : rules_.add) {
-            auto line = split_arguments(amended);
-            line.insert(line.begin(), argument);
-            if (!rules_.is_in_force(argument, line)) amended += " " + argument;
-        }
-        return amended;
+        const auto amended = amend(text, false);
+        const auto own = split_arguments(amended);
+        auto line = rules_.added();
+        append(line, own);
+        ArgumentRules overruled{.add = rules_.add};
+        std::erase_if(overruled.add, [&](const auto& argument) { return rules_.is_in_force(argument.what, line); });
+        return overruled.empty() ? amended : join(overruled.applied_to(own), " ");
     }
 
 private:
@@ -184,9 +188,8 @@ std::string grub_settings_text(const KernelSpec& kernel) {
         text += fmt::format("GRUB_TOP_LEVEL=/boot/vmlinuz-{}\n", kernel.choice->release.str());
     if (kernel.arguments.empty()) return text;
 
-    const auto what = std::mem_fn(&Wanted<std::string>::what);
-    const auto added = texts(kernel.arguments.add, what);
-    auto left_out = texts(kernel.arguments.remove, what);
+    const auto added = kernel.arguments.added();
+    auto left_out = texts(kernel.arguments.remove, std::mem_fn(&Wanted<std::string>::what));
     append(left_out, added);
     text += fmt::format(R"sh(imagebake_others() (
     set -f
@@ -199,9 +202,14 @@ GRUB_CMDLINE_LINUX_DEFAULT="$(imagebake_others "$GRUB_CMDLINE_LINUX_DEFAULT")"
 )sh",
                         join(left_out, " | "), join(added, " "));
     // The second variable comes later in the line, so another value in it would win.
+    std::set<Strings> families;
     for (const auto& argument : added) {
-        text += fmt::format(R"(case " ${0}" in *" {1}="*) {0}="${0} {2}" ;; esac)", "GRUB_CMDLINE_LINUX_DEFAULT",
-                            split(argument, '=').front(), argument) +
+        const auto kin = kin_of(argument, added);
+        if (!families.insert(kin).second) continue;
+        const auto keys =
+            texts(kin, [](const auto& one) { return fmt::format(R"(*" {}="*)", split(one, '=').front()); });
+        text += fmt::format(R"(case " ${0}" in {1}) {0}="${0} {2}" ;; esac)", "GRUB_CMDLINE_LINUX_DEFAULT",
+                            join(keys, " | "), join(kin, " ")) +
                 "\n";
     }
     return text;

@@ -70,7 +70,7 @@ void add_packages(std::vector<PackageSpec>& to, const std::vector<PackageSpec>& 
 void add_arguments(ArgumentRules& to, const ArgumentRules& from) {
     std::erase_if(to.add, [&](const auto& argument) { return from.removes(argument.what); });
     std::erase_if(to.remove, [&](const auto& glob) { return from.adds(glob.what); });
-    add(to.add, from.add, Winner::first);
+    to.add_after(from);
     add(to.remove, from.remove, Winner::first);
 }
 
