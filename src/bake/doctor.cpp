@@ -110,6 +110,15 @@ Finding examine_cpu(bool kvm) {
     return {Outcome::pass, "EL10's programs can run"};
 }
 
+Finding examine_xfs_features(const std::string& kernel) {
+    if (!version_less(kernel, kernel_for_el10)) return {Outcome::pass, "the XFS of EL10's images can be mounted"};
+    return {.outcome = Outcome::warn,
+            .detail = fmt::format("kernel {} cannot mount an XFS with parent pointers or exchange-range, which EL10's "
+                                  "images may have; that takes {}",
+                                  kernel, kernel_for_el10),
+            .remedy = fmt::format("install a newer kernel; {}", newer_kernel_remedy)};
+}
+
 /// What only a running appliance can tell.
 Findings examine_appliance(Accelerator accelerator) {
     const log::Step step("Start the appliance");
@@ -149,6 +158,8 @@ Findings examine_appliance(Accelerator accelerator) {
                        .remedy = install("linux-image-" + debian_name_of(host_arch)),
                        .check = "xfs"};
     findings[3].check = "cpu";
+    findings.push_back(examine_xfs_features(abilities.at(0)));
+    findings.back().check = "xfs-el10";
     return findings;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <array>
+
 #include "core/process.h"
 
 namespace imagebake {
@@ -13,6 +15,28 @@ std::optional<fs::path> find_emulator(Arch arch) {
         if (path && !has(HostFile(*path, O_RDONLY).read_at(0, 4 * kib), "/ld-linux")) return path;
     }
     return std::nullopt;
+}
+
+std::optional<std::string> kernel_for_xfs(std::string_view refusal) {
+    struct Feature {
+        std::uint64_t bits;
+        const char* kernel;
+    };
+    // Exchange-range and parent pointers came in 6.10, of which 6.12 is the next that distributions keep.
+    constexpr std::array<Feature, 4> features{{{.bits = 0x20, .kernel = "5.19"},           // nrext64
+                                               {.bits = 0xc0, .kernel = kernel_for_el10},  // exchange, parent
+                                               {.bits = 0x100, .kernel = "6.13"},          // metadir
+                                               {.bits = 0x600, .kernel = "6.15"}}};        // zoned
+    const std::string_view mark = "unknown incompatible features (0x";
+    const auto at = refusal.find(mark);
+    if (at == std::string_view::npos) return std::nullopt;
+    auto unknown = parse_number(split(refusal.substr(at + mark.size()), ')').front(), 16).value_or(0);
+    std::optional<std::string> kernel;
+    for (const auto& feature : features) {
+        if ((unknown & feature.bits) != 0) kernel = feature.kernel;
+        unknown &= ~feature.bits;
+    }
+    return unknown == 0 ? kernel : std::nullopt;
 }
 
 Strings missing_for_v3(std::string_view cpuinfo) {

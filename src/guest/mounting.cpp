@@ -1,6 +1,7 @@
 // Finding the root and mounting what its fstab names. libguestfs's own inspection takes longer than the whole bake.
 #include <fmt/core.h>
 
+#include "guest/host_support.h"
 #include "guest/mounted_guest.h"
 #include "node/mounts.h"
 
@@ -20,10 +21,12 @@ Error mount_refusal(const Volume& volume, const std::string& kernel) {
         fmt::format("cannot mount {}. The appliance's kernel says:\n{}", describe_volume(volume), kernel);
     if (has(kernel, "unknown incompatible") || has(kernel, "unknown read-only compatible") ||
         has(kernel, "unsupported optional")) {
+        const auto least = kernel_for_xfs(kernel);
         return host_failure(
             message,
-            "the filesystem is newer than this host's newest kernel, which the appliance runs. Install a kernel "
-            "at least as new as the image's (it need not be booted), or use the container image");
+            fmt::format("the filesystem is newer than this host's newest kernel, which the appliance runs. "
+                        "Install a kernel {}; {}. Or use the container image",
+                        least ? "of " + *least + " or later" : "at least as new as the image's", newer_kernel_remedy));
     }
     return bad_input(message, "the image is corrupt or cut short; fetch it again and compare its checksum");
 }
