@@ -22,6 +22,10 @@ build() {
     newest=$(kernel_release "$root")
     older=$(inside "$root" apt-cache pkgnames linux-image-6 | grep -E "cloud-$debarch$" | sort -V | tail -n 2 | head -n 1)
 
+    # As the vendors have it: every disk driver is in the initramfs, and udev loads those that the machine needs.
+    sed -i 's/^MODULES=.*/MODULES=most/' "$root/etc/initramfs-tools/conf.d/small"
+    rm "$root/usr/share/initramfs-tools/modules.d/small"
+
     printf 'Package: *\nPin: release n=trixie\nPin-Priority: 1001\n' >"$root/etc/apt/preferences"
     inside "$root" apt-mark hold "$follower"
     inside "$root" apt-get install --yes --no-install-recommends nftables "$older"

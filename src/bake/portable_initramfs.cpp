@@ -9,21 +9,20 @@ Preserved make_initramfs_portable(Guest& guest, const std::set<ModuleName>& driv
     auto names = texts(drivers, std::mem_fn(&ModuleName::str));
     std::erase_if(names, [](const std::string& name) { return !is_word(name, "_"); });
 
-    std::vector<Entry> settings;
-    std::vector<GuestPath> paths;
-    const auto add = [&](const GuestPath& directory, const std::string& text) {
-        if (!guest.is(FileType::directory, directory)) return;
-        paths.push_back(guest.resolve(directory) / "zzz-imagebake.conf");
-        settings.push_back(Entry::file(paths.back(), text));
-    };
-    add("/etc/dracut.conf.d"_guest,
-        fmt::format("hostonly=no\ndracut_rescue_image=no\nadd_drivers+=\" {} \"\n", join(names, " ")));
-    add("/etc/initramfs-tools/conf.d"_guest, "if [ \"${MODULES:-}\" = dep ]; then MODULES=most; fi\n");
-    add("/usr/share/initramfs-tools/modules.d"_guest, join(names, "\n") + "\n");
-
-    Preserved before(guest, paths);
-    guest.put(settings);
-    return before;
+    // A hook only copies the drivers. What modules.d lists is also loaded at every boot, whatever the hardware.
+    const auto hook = fmt::format(R"sh(#!/bin/sh
+[ "$1" != prereqs ] || exit 0
+. /usr/share/initramfs-tools/hook-functions
+manual_add_modules {}
+)sh",
+                                  join(names, " "));
+    return lend_files(
+        guest,
+        {Entry::file("/etc/dracut.conf.d/zzz-imagebake.conf"_guest,
+                     fmt::format("hostonly=no\ndracut_rescue_image=no\nadd_drivers+=\" {} \"\n", join(names, " "))),
+         Entry::file("/etc/initramfs-tools/conf.d/zzz-imagebake.conf"_guest,
+                     "if [ \"${MODULES:-}\" = dep ]; then MODULES=most; fi\n"),
+         Entry::file("/usr/share/initramfs-tools/hooks/zzz-imagebake"_guest, hook, 0755)});
 }
 
 }  // namespace imagebake

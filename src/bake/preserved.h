@@ -31,4 +31,17 @@ private:
     std::map<GuestPath, std::optional<Entry>> saved_;
 };
 
+/// Writes the files whose directories exist, until the result is restored.
+[[nodiscard]] inline Preserved lend_files(Guest& guest, std::vector<Entry> files) {
+    std::erase_if(files, [&](const Entry& file) { return !guest.is(FileType::directory, file.path.parent()); });
+    std::vector<GuestPath> paths;
+    for (auto& file : files) {
+        file.path = guest.resolve_parent(file.path);
+        paths.push_back(file.path);
+    }
+    Preserved before(guest, paths);
+    guest.put(files);
+    return before;
+}
+
 }  // namespace imagebake

@@ -108,6 +108,12 @@ class TestDebian:
         assert debian.log.count("update-initramfs: Generating") == 1
         assert debian.log.count("Generating grub configuration file") == 1
 
+    def test_the_initramfs_has_the_vendors_drivers_and_forces_none_to_load(self, debian):
+        with disks.mounted(debian.image) as root:
+            unpack = f"unmkinitramfs /boot/initrd.img-{debian.kernel} /tmp/unpacked; cd /tmp/unpacked"
+            assert "/hv_storvsc.ko" in inside(root, f"{unpack}; find .")
+            assert inside(root, f"{unpack}; find . -path '*/conf/modules' -exec cat {{}} +").split() == ["veth"]
+
     def test_a_second_bake_changes_nothing_and_the_lock_gives_the_same(self, debian):
         assert_repeatable(debian, DEBIAN)
 
