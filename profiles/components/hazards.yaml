@@ -198,9 +198,80 @@ hazards:
     remedy: 'hooks: [{run: "sed -i /^preserve_hostname/d {file}"}]'
   - name: cloud-init-disabled
     check: identity
-    when: {leftover: /etc/cloud/cloud-init.disabled}
-    reason: "the installer turned cloud-init off, so a node gets no hostname, keys or user data of its own"
+    when: {file: [/etc/cloud/cloud-init.disabled, /etc/systemd/system-generators/cloud-init-generator]}
+    unless: &other_agent {file: /usr/bin/google_guest_agent}
+    reason: &off "cloud-init is turned off, so a node gets no hostname, keys or user data of its own"
     remedy: *remove
+  - name: cloud-init-disabled-by-argument
+    check: identity
+    when: {argument: cloud-init=disabled}
+    unless: *other_agent
+    reason: *off
+    remedy: *argument
+  - name: cloud-init-disabled-by-setting
+    check: identity
+    when:
+      file: [/etc/cloud/ds-identify.cfg, /etc/cloud/cloud.cfg, /etc/cloud/cloud.cfg.d/*.cfg, /etc/systemd/system.conf,
+             /etc/systemd/system.conf.d/*.conf]
+      line: ["policy:*[ :]disabled*", "datasource: None", "datasource_list: [[]None*", "datasource_list: [[]?None*",
+             "datasource_list: [[] ?None*", "*KERNEL_CMDLINE=*cloud-init=disabled*"]
+    unless: *other_agent
+    reason: *off
+    remedy: "take that setting out, in a hook or under files"
+  - name: cloud-init-masked
+    check: identity
+    when:
+      masked: [cloud-init.target, cloud-init-main.service, cloud-init-local.service, cloud-init.service,
+               cloud-init-network.service, cloud-config.service, cloud-final.service]
+    unless: *other_agent
+    reason: *off
+    remedy: *remove
+  - name: cloud-init-not-enabled
+    check: identity
+    when: {file: [/usr/lib/systemd/system/cloud-init.service, /usr/lib/systemd/system/cloud-init-network.service]}
+    unless:
+      - *other_agent
+      - file: [/etc/systemd/system/*.wants/cloud-init.service, /etc/systemd/system/*.wants/cloud-init-network.service,
+               /usr/lib/systemd/system/*.wants/cloud-init.service, /usr/lib/systemd/system/*.wants/cloud-init-network.service]
+    reason: "it is not enabled, so a node gets no hostname, keys or user data of its own"
+    remedy: "list it under units.enable, with cloud-init-local, cloud-config and cloud-final"
+  - name: build-arguments
+    check: identity
+    when:
+      argument: ["ds=nocloud*[;,]s*=*", "cloud-config-url=*", "ip=[0-9]*", "BOOTIF=*", "ifname=*", "systemd.hostname=*",
+                 "systemd.machine_id=[0-9a-f][0-9a-f]*"]
+    reason: "every node boots with the name, the address or the user data of one machine"
+    remedy: *argument
+  - name: fixed-mac-address
+    check: identity
+    when:
+      leftover: [/etc/netplan/*.yaml, /etc/systemd/network/*.network, /etc/systemd/network/*.link, /etc/network/interfaces,
+                 /etc/network/interfaces.d/*, /etc/udev/rules.d/*.rules, /etc/cloud/cloud.cfg.d/*.cfg]
+      line: ["*mac*address*??:??:??:??:??:??*", "*MACAddress=??:*", "hwaddress *", "*ATTR{address}==???:??:*"]
+    reason: "it is for another machine's MAC address, so a node has no network unless cloud-init writes the file anew"
+    remedy: "replace the file under files with one that matches by name or driver, or remove it and let cloud-init set up the network"
+  - name: fixed-ip-address
+    check: identity
+    when:
+      leftover: [/etc/netplan/*.yaml, /etc/systemd/network/*.network, /etc/network/interfaces, /etc/network/interfaces.d/*,
+                 /etc/NetworkManager/system-connections/*, "/etc/sysconfig/network-scripts/ifcfg-[!l]*"]
+      line: ["- [1-9]*.*.*.*/[0-9]*", "- [\"'][1-9]*.*.*.*/[0-9]*", "addresses: [[]*/[0-9]*", "Address=[1-9]*",
+             "iface * static", "address1=[1-9]*", "IPADDR*=*[1-9]*"]
+    reason: "every node takes this address, unless cloud-init writes the file anew"
+    remedy: "replace the file under files with one that uses DHCP, or remove it and let cloud-init set up the network"
+  - name: fixed-disk
+    check: identity
+    when:
+      leftover: [/etc/fstab, /etc/crypttab]
+      line: ["*/dev/disk/by-id/ata-*", "*/dev/disk/by-id/scsi-*", "*/dev/disk/by-id/wwn-*", "*/dev/disk/by-id/nvme-*",
+             "*/dev/disk/by-id/virtio-*"]
+    reason: "it names a disk by a serial number that no node's disk has"
+    remedy: "name the volume by UUID or LABEL, in a hook or under files"
+  - name: login-password
+    check: identity
+    when: {leftover: /etc/shadow, line: "*:$*"}
+    reason: "every node takes this account's password, and whoever has the image can try to crack it"
+    remedy: 'hooks: [{run: "usermod --password ''!'' NAME"}]'
   - name: cluster-state
     check: identity
     when:

@@ -5,8 +5,10 @@
 #include "bake/boot_files.h"
 #include "bake/hooks.h"
 #include "bake/installer.h"
+#include "bake/lost_modules.h"
 #include "bake/planning.h"
 #include "bake/portable_initramfs.h"
+#include "bake/posing.h"
 #include "core/layout.h"
 #include "plan/conditions.h"
 #include "plan/generalize.h"
@@ -82,17 +84,20 @@ public:
 
     /// The packages, and the files in /boot that they or the profile make outdated.
     void install(std::chrono::seconds limit) {
-        if (plan_.packages.empty() && plan_.boot.empty()) return;
+        auto boot = plan_.boot;
+        for (const auto& release : boot.only_to_generalize) boot.initramfs.erase(release);
+        if (plan_.packages.empty() && boot.empty()) return;
         const auto before = image_.survey;
         run_programs(BakedChange::By::packages, "", [&] {
             const auto settings = lend_boot_settings();
             if (!plan_.packages.empty()) {
                 const log::Step step(title_of(plan_.packages));
-                run_transaction(image_.guest, before, plan_.packages, plan_.boot, limit);
+                run_transaction(image_.guest, before, plan_.packages, boot, limit);
             }
-            rebuild_boot_files(image_.guest, plan_.boot, limit);
+            rebuild_boot_files(image_.guest, boot, limit);
             settings.restore();
         });
+        plan_.boot = boot;
         require_done(plan_.packages, before, image_.survey);
         append(plan_.warnings, lost_argument_warnings(before, image_.survey, goal_));
         // A new kernel must reach every disk that the old one did.
@@ -168,10 +173,22 @@ public:
 
     void fill_store(std::chrono::seconds limit) { run_containerd(store_change_, limit); }
 
-    void generalize() {
+    void generalize(std::chrono::seconds limit) {
         if (!goal_.profile.generalize.value_or(false)) return;
-        plan_.cleaning = plan_generalizing(image_.guest, plan_.wanted);
-        write(plan_.cleaning);
+        plan_.cleaning.clear();
+        clean();
+        const BootChange change{.initramfs = kernels_with_identity(image_.survey, image_.initramfs, plan_.wanted)};
+        if (change.empty() || !initramfs_builder(image_.guest)) return;
+        plan_.boot.initramfs.insert(change.initramfs.begin(), change.initramfs.end());
+        run_programs(BakedChange::By::packages, "", [&] { rebuild_boot_files(image_.guest, change, limit); });
+        clean();
+    }
+
+    /// Last, when nothing more is deleted.
+    void erase() {
+        if (!goal_.profile.generalize.value_or(false)) return;
+        const log::Step step("Erase what was deleted");
+        image_.guest.erase_deleted_data();
     }
 
     /// What programs have left in a /tmp that the node keeps in memory could never be seen, or removed.
@@ -219,6 +236,12 @@ public:
     Work take_work() { return {.paths = std::move(changes_), .packages = std::move(packages_)}; }
 
 private:
+    void clean() {
+        const auto edits = plan_generalizing(image_.guest, plan_.wanted);
+        write(edits);
+        append(plan_.cleaning, edits);
+    }
+
     /// What goes into an initramfs or the boot menu must be there when they are built. It is written for good later.
     Preserved lend_boot_settings() {
         std::vector<GuestPath> files;
@@ -286,7 +309,9 @@ private:
         image_.remember_initramfs();
         image_.guest.watch();
         const auto settings = make_initramfs_portable(image_.guest, drivers_to_keep());
+        const auto pose = spread_pose(image_.guest);
         work();
+        pose.restore();
         settings.restore();
         note_changes(by, hook);
         const auto before = std::exchange(image_.survey, survey_image(image_.guest, image_.scratch));
@@ -305,15 +330,18 @@ private:
 }  // namespace
 
 Work carry_out(Image& image, const Goal& goal, Plan& plan, std::chrono::seconds script_limit) {
+    const auto as_it_came = image.survey;
     Baker baker(image, goal, plan);
     baker.clear_store(script_limit);
     baker.install(script_limit);
     baker.write(plan.edits);
     baker.run_hooks();
+    require_modules_kept(image.guest, as_it_came, image.survey);
     baker.fill_store(script_limit);  // after the hooks, which may install containerd or move its store
-    baker.generalize();
+    baker.generalize(script_limit);
     baker.sweep();
     baker.label();
+    baker.erase();
     return baker.take_work();
 }
 

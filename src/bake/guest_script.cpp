@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bake/posing.h"
 #include "core/error.h"
 #include "host/log.h"
 
@@ -23,6 +24,7 @@ std::string run_script(Guest& guest, const GuestScript& script, std::chrono::sec
                                 {"UCF_FORCE_CONFFOLD", "1"},
                                 {"FK_MACHINE", "none"},  // else flash-kernel fails on a board that it does not know
                                 {"LC_ALL", "C"}});
+    pose_as_kernel(command, script.kernels);
     const auto result = guest.run(command);
     const auto tail = last_lines(result.output, 15);
     if (result.timed_out) {

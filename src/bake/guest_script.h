@@ -1,6 +1,7 @@
 #pragma once
 
 #include "guest/guest.h"
+#include "node/kernels.h"
 
 namespace imagebake {
 
@@ -11,6 +12,7 @@ struct GuestScript {
     std::string text;
     std::map<std::string, std::string> environment{};
     std::map<std::string, Content> inputs{};  // in its working directory
+    std::vector<KernelRelease> kernels{};     // of which `uname -r` gives the first that is set up
     std::function<void(const std::string&)> on_line{};
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bake/posing.h"
 #include "host/log.h"
 
 namespace imagebake {
@@ -38,10 +39,11 @@ void run_hook(Guest& guest, const Hook& hook, const Survey& survey, const std::s
         input.path = "/inputs"_guest / input.path.str();
         command.input_tree.push_back(std::move(input));
     }
-    for (const auto& kernel : survey.kernels) {
-        if (kernel.is_default) command.environment["IMAGEBAKE_DEFAULT_KERNEL"] = kernel.release.str();
-    }
+    // The survey is older than the edit that may have chosen another default.
+    const auto releases = default_release(guest);
+    if (!releases.empty()) command.environment["IMAGEBAKE_DEFAULT_KERNEL"] = releases.front().str();
     for (const auto& [name, value] : hook.environment) command.environment[name] = value;
+    pose_as_kernel(command, releases);
 
     const auto result = guest.run(command);
     if (result.succeeded()) return;

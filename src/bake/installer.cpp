@@ -51,6 +51,9 @@ void run_transaction(Guest& guest, const Survey& survey, const Transaction& tran
 
     auto temporary = manager.files_while_installing();
     const auto* current = default_kernel(survey.kernels);
+    if (transaction.new_kernel) script.kernels.push_back(*transaction.new_kernel);
+    if (current != nullptr) script.kernels.push_back(current->release);
+    for (const auto& kernel : survey.kernels) script.kernels.push_back(kernel.release);
     if (transaction.changes_kernels() && current != nullptr && boot_style(guest) == BootStyle::entries) {
         script.environment["MACHINE_ID"] = id_for_entries(*current);
         // Without this file a new entry would get the appliance's arguments.

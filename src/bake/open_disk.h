@@ -17,6 +17,7 @@ public:
     [[nodiscard]] const fs::path& overlay() const { return overlay_; }
     [[nodiscard]] std::uint64_t size() const { return size_; }
     [[nodiscard]] bool is_open() const { return guest_ != nullptr; }
+    [[nodiscard]] bool has_erased() const { return is_open() && guest_->has_erased(); }
     [[nodiscard]] BootModes boot_modes(Arch arch);
     /// Also prepares to run the image's programs, if it is foreign.
     [[nodiscard]] Survey survey();

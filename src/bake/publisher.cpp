@@ -21,11 +21,16 @@ void Publisher::start(const InputDisk& input, std::uint64_t size) {
 
 bool Publisher::write(const Plan& plan, const InputDisk& input, OpenDisk& disk) {
     const auto& first = request_.outputs.at(0);
-    const bool stays = first.in_place && plan.empty() && !first.compress && input.backing.empty();
+    const bool is_erased = disk.has_erased();
+    const bool stays = first.in_place && plan.empty() && !is_erased && !first.compress && input.backing.empty();
     const auto names = texts(request_.outputs, [](const auto& output) { return output.path.filename().string(); });
     const log::Step step(stays ? "Close the image" : "Write " + join(names));
     disk.close();
-    if (!stays) outputs_.finish(disk.overlay());
+    if (is_erased) {
+        outputs_.finish_anew(disk.overlay());
+    } else if (!stays) {
+        outputs_.finish(disk.overlay());
+    }
     return is_written_ = !stays;
 }
 

@@ -67,6 +67,22 @@ Faults doubled_packages(const Survey& survey) {
     return faults;
 }
 
+/// What generalize cannot mend, it refuses, unless the profile itself has put it there.
+Faults ties_to_one_machine(const Case& image, const std::set<GuestPath>& wanted) {
+    auto scene = scene_of(image);
+    for (auto& kernel : scene.kernels) {
+        auto arguments = split_arguments(kernel.command_line);
+        std::erase_if(arguments, [&](const auto& word) { return image.goal.profile.kernel.arguments.adds(word); });
+        kernel.command_line = join(arguments, " ");
+    }
+    auto faults = find_hazards(scene, image.goal.profile.hazards, check_name::identity);
+    for (auto& fault : faults) {
+        const GuestPath file(split(fault.problem.where, ':').front());
+        if (!wanted.contains(image.files.resolve_parent(file))) fault.severity = Outcome::fail;
+    }
+    return faults;
+}
+
 }  // namespace
 
 Faults hazards_in(const Case& image, std::string_view check) {
@@ -86,10 +102,15 @@ Finding check_package_database(const Case& image) {
 
 Finding check_identity(const Case& image) {
     if (!image.goal.profile.generalize.value_or(false)) return check_hazards(image, check_name::identity);
-    auto faults = hazards_in(image, check_name::identity);
-    std::set<GuestPath> wanted;
-    if (const auto& manifest = image.survey.manifest) {
-        for (const auto& file : manifest->files) wanted.insert(file.entry.path);
+    const auto wanted = image.survey.manifest ? paths_in(*image.survey.manifest) : std::set<GuestPath>();
+    auto faults = ties_to_one_machine(image, wanted);
+    const auto& coming = image.view.coming;
+    if (!coming.boot_files && !coming.packages) {
+        for (const auto& release : kernels_with_identity(image.survey, image.view.initramfs, wanted)) {
+            faults.push_back({.problem = {"the initramfs of " + release.str() + " has one machine's ID or storage name",
+                                          "a bake builds it anew, where the image has dracut or initramfs-tools"},
+                              .severity = Outcome::fail});
+        }
     }
     const auto describe = [](const Edit& edit) { return edit.subject().path.str() + " is left: " + edit.reason; };
     if (const auto left = texts(plan_generalizing(image.files, wanted), describe); !left.empty())

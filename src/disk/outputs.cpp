@@ -45,16 +45,24 @@ void Outputs::admit(const InputDisk& input, std::uint64_t size) {
 }
 
 void Outputs::work_ahead(const InputDisk& input) {
-    const auto unbaked = make_overlay(input.path, input.format, size_, scratch_);
+    start_on(make_overlay(input.path, input.format, size_, scratch_));
+    flusher_ = std::jthread(keep_flushing, files());
+}
+
+void Outputs::start_on(const fs::path& disk) {
     std::set<Compression> compressions;
     for (auto& output : outputs_) {
         const auto& traits = traits_of(output.options.format);
         if (traits.compression) compressions.insert(*traits.compression);
         if (traits.takes_changes && !output.options.compress)
-            output.copy.emplace(conversion(unbaked, output.staged.path(), traits.format));
+            output.copy.emplace(conversion(disk, output.staged.path(), traits.format));
     }
-    if (!compressions.empty()) compressor_.emplace(unbaked, compressions, scratch_);
-    flusher_ = std::jthread(keep_flushing, files());
+    if (!compressions.empty()) compressor_.emplace(disk, compressions, scratch_);
+}
+
+void Outputs::finish_anew(const fs::path& overlay) {
+    start_on(overlay);
+    finish(make_overlay(overlay, DiskFormat::qcow2, size_, scratch_));
 }
 
 void Outputs::finish(const fs::path& overlay) {

@@ -22,6 +22,8 @@ public:
     void work_ahead(const InputDisk& input);
     /// Writes the input with the overlay's changes. The overlay shows the same disk for as long as this object lives.
     void finish(const fs::path& overlay);
+    /// The same, without what was done ahead. A qcow2 keeps the old bytes of a cluster that has been zeroed.
+    void finish_anew(const fs::path& overlay);
     /// In the order of the options.
     [[nodiscard]] std::vector<StagedFile*> files();
 
@@ -34,6 +36,7 @@ private:
         std::optional<Process> copy;  // of the input
     };
 
+    void start_on(const fs::path& disk);
     void write(Output& output, const fs::path& overlay) const;
     void convert(const Output& output, const fs::path& overlay) const;
 

@@ -86,6 +86,8 @@ public:
     /// Why the node would not load its ruleset and drop-ins, or nothing. The verifier's own code decides, with real
     /// nft.
     [[nodiscard]] virtual std::optional<std::string> try_ruleset() = 0;
+    /// Zeroes what files and memory have left on the disk: free blocks, journals and swap, also from before the bake.
+    virtual void erase_deleted_data() = 0;
     /// Writes everything out and forgets it, so that later reads come from the disk. Nothing may be written after it.
     virtual void settle() = 0;
 };

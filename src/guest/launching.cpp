@@ -104,6 +104,8 @@ void Appliance::configure(const fs::path& overlay, const std::string& more_kerne
                                GUESTFS_ADD_DRIVE_OPTS_CACHEMODE, "unsafe", -1) == 0;
     require(configured, "configure libguestfs");
     if (tuned) add_flags({{"-cpu", lean_x86_cpu}});
+    // By default the kernel is told not to discard less than 4 KiB, and would leave smaller free blocks as they are.
+    add_flags({{"-global", "scsi-hd.discard_granularity=512"}});
     // The spare is for inputs that outgrow the appliance's own disk.
     add_flags(blank_drive("spare", scratch_.fresh("spare.raw"), 1024 * gib));
     add_flags(blank_drive("hatch", hatch_file_, Hatch::size));

@@ -22,6 +22,8 @@ public:
     void emulate(Arch arch, fs::path emulator);
     /// Whether the first sector holds a program for a BIOS to start.
     [[nodiscard]] bool has_boot_code();
+    /// Whether `erase_deleted_data` has run.
+    [[nodiscard]] bool has_erased() const { return has_erased_; }
     void unmount();
 
     void put(const std::vector<Entry>& entries) override;
@@ -35,6 +37,7 @@ public:
     [[nodiscard]] std::vector<Filesystem> filesystems() override;
     [[nodiscard]] std::vector<Volume> volumes() const override { return volumes_; }
     [[nodiscard]] std::optional<std::string> try_ruleset() override;
+    void erase_deleted_data() override;
     void settle() override;
 
 protected:
@@ -79,6 +82,7 @@ private:
     bool ready_for_programs_ = false;
     std::optional<Scan> last_scan_;
     bool scan_is_current_ = false;
+    bool has_erased_ = false;
     // Each call into the appliance costs milliseconds, so answers are kept until something is written.
     mutable std::map<GuestPath, std::optional<FileInfo>> infos_;
     mutable std::map<GuestPath, std::string> small_reads_;

@@ -2,6 +2,7 @@
 
 #include "core/layout.h"
 #include "plan/boot_settings.h"
+#include "plan/generalize.h"
 #include "plan/needs.h"
 
 namespace imagebake {
@@ -58,6 +59,15 @@ BootChange plan_boot_change(const GuestReader& image, const Survey& survey, cons
         if (!counts || kernel.initramfs.empty()) continue;
         if (needs_new_initramfs(kernel, survey.modules_of(kernel), goal.profile, resettled, initramfs))
             change.initramfs.insert(kernel.release);
+    }
+    if (goal.profile.generalize.value_or(false)) {
+        std::set<GuestPath> wanted;
+        for (const auto& file : goal.payload.files) wanted.insert(file.entry.path);
+        if (goal.extends_manifest && survey.manifest) wanted.merge(paths_in(*survey.manifest));
+        for (const auto& release : kernels_with_identity(survey, initramfs, wanted)) {
+            if (!contains(packages.removed_kernels, release) && change.initramfs.insert(release).second)
+                change.only_to_generalize.insert(release);
+        }
     }
     if (!change.initramfs.empty() && !initramfs_builder(image))
         change.initramfs.clear();  // the judge says what is missing

@@ -11,6 +11,7 @@ namespace imagebake {
 struct BootChange {
     std::set<KernelRelease> initramfs{};
     bool menu = false;
+    std::set<KernelRelease> only_to_generalize{};  // those of `initramfs` that wait until the image has been cleaned
 
     [[nodiscard]] bool empty() const { return initramfs.empty() && !menu; }
 };

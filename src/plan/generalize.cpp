@@ -1,64 +1,16 @@
 #include "plan/generalize.h"
 
 #include "core/settings.h"
+#include "node/arguments.h"
+#include "node/mounts.h"
+#include "node/units.h"
+#include "plan/leftovers.h"
+#include "plan/projection.h"
 
 namespace imagebake {
 namespace {
 
-/// Paths that go for one reason.
-struct Leftovers {
-    const char* reason;
-    Strings globs;
-};
-
-const Leftovers machine_keys{"it is a key or a secret of one machine",
-                             {"/etc/ssh/ssh_host_*", "/root/.ssh/authorized_keys*", "/home/*/.ssh/authorized_keys*",
-                              "/root/.ssh/known_hosts*", "/home/*/.ssh/known_hosts*", "/var/lib/systemd/random-seed",
-                              "/var/lib/systemd/credential.secret", "/var/lib/NetworkManager/secret_key"}};
-const Leftovers subscriptions{"it is one machine's subscription",
-                              {"/etc/pki/consumer/*", "/etc/pki/entitlement/*", "/var/lib/rhsm/cache/*",
-                               "/var/lib/rhsm/facts/*", "/var/lib/rhsm/packages/*", "/etc/insights-client/machine-id",
-                               "/var/lib/ubuntu-advantage/private/machine-token.json"}};
-const Leftovers machine_leases{
-    "it is one machine's lease or interface",
-    {"/var/lib/NetworkManager/*.lease", "/var/lib/NetworkManager/timestamps", "/var/lib/dhcp/*.leases",
-     "/var/lib/dhclient/*.lease*", "/var/lib/dhcpcd/*", "/etc/udev/rules.d/70-persistent-net.rules"}};
-const Leftovers cloud_state{"it is cloud-init's record of one instance",
-                            {"/var/lib/cloud/instance", "/var/lib/cloud/instances/*", "/var/lib/cloud/data/*",
-                             "/var/lib/cloud/sem/*", "/var/lib/cloud/seed/*"}};
-const Leftovers machine_history{
-    "it is the history of one machine",
-    {"/root/.*_history", "/home/*/.*_history", "/root/anaconda-ks.cfg", "/root/original-ks.cfg", "/var/log/journal/*",
-     "/var/log/installer", "/var/log/anaconda", "/tmp/*", "/var/tmp/*"}};
-const Leftovers package_caches{"it is a cache of packages or of their lists",
-                               {"/var/cache/apt/archives/*.deb", "/var/cache/apt/*.bin", "/var/lib/apt/lists/*_*",
-                                "/var/cache/dnf/*", "/var/cache/libdnf5/*"}};
-/// Only where cloud-init writes the network's settings anew. An installer's own files would keep it from that.
-const Leftovers machine_networks{
-    "it describes the network of one machine",
-    {"/etc/netplan/50-cloud-init.yaml", "/etc/netplan/00-installer-config*.yaml", "/etc/netplan/01-netcfg.yaml",
-     "/etc/network/interfaces.d/50-cloud-init*", "/etc/NetworkManager/system-connections/cloud-init-*",
-     "/etc/cloud/cloud.cfg.d/9?-installer*.cfg", "/etc/cloud/cloud.cfg.d/subiquity-disable-cloudinit-networking.cfg"}};
-const Leftovers swap_files{"it is swap, which holds the memory of one machine", {"/swapfile", "/swap.img"}};
-
-/// Lines that go from files that stay. They are compared in lower case, without spaces.
-struct LeftoverLines {
-    const char* reason;
-    Strings files;
-    Strings lines;
-};
-
-const std::vector<LeftoverLines> leftover_lines{
-    {.reason = "it names the interface of one machine",
-     .files = {"/etc/NetworkManager/system-connections/*", "/etc/sysconfig/network-scripts/ifcfg-*"},
-     .lines = {"uuid=*", "hwaddr=*", "mac-address=*"}},
-    {.reason = "it names the proxy of the build",
-     .files = {"/etc/apt/apt.conf", "/etc/apt/apt.conf.d/*", "/etc/dnf/dnf.conf", "/etc/environment"},
-     .lines = {"acquire::*::proxy\"*;", "proxy=*", "proxy_username=*", "proxy_password=*", "*http_proxy=*",
-               "*https_proxy=*", "*no_proxy=*"}},
-    {.reason = swap_files.reason, .files = {"/etc/fstab"}, .lines = {"/swapfile*swap*", "/swap.img*swap*"}},
-};
-
+const GuestPath cloud_init_switch("/etc/cloud/cloud-init.disabled");
 const Strings machine_ids{"/etc/machine-id", "/var/lib/dbus/machine-id"};
 const Strings rotated_logs{"*.gz", "*.xz", "*.zst", "*.old", "*.[0-9]", "*-20[0-9][0-9][0-9][0-9][0-9][0-9]", "*.db"};
 constexpr const char* plain_hosts =
@@ -68,13 +20,24 @@ bool fits_any(const Strings& globs, const std::string& text) {
     return std::any_of(globs.begin(), globs.end(), [&](const auto& glob) { return glob_matches(glob, text); });
 }
 
-/// Once an installer's own files are gone.
+bool is_cloud_init_turned_off(const GuestReader& image) {
+    for (const auto* unit : {"cloud-init.target", "cloud-init-local.service", "cloud-init-main.service"}) {
+        if (is_masked(image, unit)) return true;
+    }
+    const auto kernels = find_kernels(image);
+    const auto* kernel = default_kernel(kernels);
+    const auto arguments = split_arguments(kernel == nullptr ? "" : kernel->command_line);
+    return image.lstat(cloud_init_switch) || contains(arguments, "cloud-init=disabled") ||
+           contains(arguments, "network-config=disabled");
+}
+
+/// Once the network's own leftovers are gone.
 bool cloud_init_writes_network(const GuestReader& image) {
-    if (!image.stat("/usr/bin/cloud-init"_guest) || image.stat("/etc/cloud/cloud-init.disabled"_guest)) return false;
+    if (!image.stat("/usr/bin/cloud-init"_guest) || is_cloud_init_turned_off(image)) return false;
     auto files = image.list("/etc/cloud/cloud.cfg.d"_guest, ".cfg");
     files.push_back("/etc/cloud/cloud.cfg"_guest);
     for (const auto& file : files) {
-        if (fits_any(machine_networks.globs, file.str())) continue;
+        if (fits_any(leftovers::networks.globs, file.str())) continue;
         for (const auto& line : config_lines(image, file)) {
             if (has(join(words(line.text, " \t\"'"), ""), "config:disabled")) return false;
         }
@@ -82,30 +45,101 @@ bool cloud_init_writes_network(const GuestReader& image) {
     return true;
 }
 
+/// Those of every account, and those that an account has left behind.
+std::set<GuestPath> homes_in(const GuestReader& image) {
+    auto named = image.list("/home"_guest);
+    named.push_back("/root"_guest);
+    for (const auto& line : config_lines(image, "/etc/passwd"_guest)) {
+        if (const auto fields = split(line.text, ':'); fields.size() > 5) named.emplace_back(fields[5]);
+    }
+    std::set<GuestPath> homes;
+    for (const auto& home : named) {
+        if (image.is(FileType::directory, home)) homes.insert(image.resolve(home));
+    }
+    return homes;
+}
+
+/// The pattern that matches just this text.
+std::string as_glob(std::string text) {
+    for (const std::string special : {"[", "*", "?"}) text = replace_all(text, special, "[" + special + "]");
+    return text;
+}
+
 class Cleaner {
 public:
-    Cleaner(const GuestReader& image, const std::set<GuestPath>& wanted) : image_(image), wanted_(wanted) {}
+    Cleaner(const GuestReader& image, const std::set<GuestPath>& wanted)
+        : image_(image), wanted_(wanted), homes_(homes_in(image)) {}
 
-    void remove(const Leftovers& leftovers) {
-        for (const auto& glob : leftovers.globs) {
-            for (const auto& path : image_.glob(glob)) remove(path, leftovers.reason);
+    /// Returns whether there were any.
+    bool remove(const Leftovers& group) {
+        const auto count = edits.size();
+        for (const auto& glob : group.globs) {
+            for (const auto& path : find(glob)) {
+                if (!group.only_files || image_.is(FileType::file, path)) remove(path, group.reason);
+            }
+        }
+        return edits.size() > count;
+    }
+
+    void strip(const LeftoverLines& group) {
+        const auto goes = [&](const std::string& line) {
+            return !trim(line).starts_with('#') && fits_any(group.lines, lower(join(words(line), "")));
+        };
+        for (const auto& glob : group.files) {
+            for (const auto& file : image_.glob(glob)) strip(file, goes, group.reason);
         }
     }
 
-    void strip(const LeftoverLines& leftovers) {
-        const auto goes = [&](const std::string& line) {
-            return !trim(line).starts_with('#') && fits_any(leftovers.lines, lower(join(words(line), "")));
-        };
-        for (const auto& glob : leftovers.files) {
-            for (const auto& file : image_.glob(glob)) {
-                auto all = split(config_text(image_, file), '\n');
-                if (std::erase_if(all, goes) > 0) replace(file, join(all, "\n"), leftovers.reason);
+    /// The installer turns cloud-init off after the first boot. Anybody else's switch is a decision, and is a hazard.
+    void clear_installer() {
+        if (remove(leftovers::installer_settings)) remove(leftovers::beside_installer_settings);
+        if (has(lower(image_.head(cloud_init_switch, kib)), "installer"))
+            remove(cloud_init_switch, leftovers::installer_settings.reason);
+    }
+
+    /// Debian's open-iscsi does not start without the file, and draws a name if the file asks for one.
+    void clear_initiator_name() {
+        const auto file = "/etc/iscsi/initiatorname.iscsi"_guest;
+        if (!has(config_text(image_, "/lib/open-iscsi/startup-checks.sh"_guest), "GenerateName")) return;
+        if (has("\n" + config_text(image_, file), "\nInitiatorName="))
+            replace(file, "GenerateName=yes\n", leftovers::name_reason);
+        taken_.insert(image_.resolve_parent(file));
+    }
+
+    /// A file that somebody wrote by hand may be all the DNS that a node gets, so it stays.
+    void clear_resolver() {
+        const auto file = "/etc/resolv.conf"_guest;
+        if (image_.is(FileType::link, file)) return;
+        const auto text = lower(config_text(image_, file));
+        if (has(text, "generated by networkmanager") || has(text, "created by cloud-init"))
+            replace(file, "", leftovers::networks.reason);
+    }
+
+    void clear_swap_and_mounts() {
+        const auto* const reason = "it is swap, which holds the memory of one machine";
+        const auto fstab = "/etc/fstab"_guest;
+        Strings files{"/swapfile", "/swap.img"};
+        for (const auto& swap : read_swaps(image_)) {
+            if (!swap.source.starts_with('/') || !image_.is(FileType::file, GuestPath(swap.source))) continue;
+            files.push_back(swap.source);
+            if (!swap.where.ends_with(".swap")) continue;
+            const GuestPath unit(swap.where);
+            for (const auto& link : image_.glob("/etc/systemd/system/*/*.swap")) {
+                if (link.name() == unit.name()) remove(link, reason);
             }
+            remove(unit, reason);
         }
+        for (const auto& file : files) remove(GuestPath(file), reason);
+        const auto goes = [&](const std::string& line) {
+            const auto fields = words(line);
+            if (fields.size() < 3 || fields[0].starts_with('#')) return false;
+            return (fields[2] == "swap" && contains(files, fields[0])) || has(line, "comment=cloudconfig");
+        };
+        strip(fstab, goes, "it names the swap or the disks of one machine");
     }
 
     void clear_names() {
-        const auto* const reason = "it names one machine";
+        const auto* const reason = leftovers::name_reason;
         // Empty, not missing: systemd then makes an ID without taking the boot for a first one.
         for (const auto& file : machine_ids) {
             const auto id = trim(image_.head(GuestPath(file), 64));
@@ -125,14 +159,26 @@ public:
             const auto info = image_.lstat(path).value_or(FileInfo{});
             if (info.type == FileType::directory) clear_logs(path);
             if (info.type != FileType::file) continue;
-            if (fits_any(rotated_logs, path.name())) remove(path, machine_history.reason);
-            if (info.size > 0 && !path.name().starts_with("README")) replace(path, "", machine_history.reason);
+            if (fits_any(rotated_logs, path.name())) remove(path, leftovers::history_reason);
+            if (info.size > 0 && !path.name().starts_with("README")) replace(path, "", leftovers::history_reason);
         }
     }
 
     std::vector<Edit> edits;
 
 private:
+    [[nodiscard]] std::vector<GuestPath> find(const std::string& glob) const {
+        if (!glob.starts_with('~')) return image_.glob(glob);
+        std::vector<GuestPath> paths;
+        for (const auto& home : homes_) append(paths, image_.glob(as_glob(home.str()) + glob.substr(1)));
+        return paths;
+    }
+
+    void strip(const GuestPath& file, const std::function<bool(const std::string&)>& goes, const char* reason) {
+        auto all = split(config_text(image_, file), '\n');
+        if (std::erase_if(all, goes) > 0) replace(file, join(all, "\n"), reason);
+    }
+
     [[nodiscard]] bool is_taken(const GuestPath& path) const { return taken_.contains(image_.resolve_parent(path)); }
 
     /// What is there, without its content. Nothing if it is to be left alone.
@@ -169,6 +215,7 @@ private:
 
     const GuestReader& image_;
     const std::set<GuestPath>& wanted_;
+    std::set<GuestPath> homes_;
     std::set<GuestPath> taken_;
 };
 
@@ -176,11 +223,13 @@ private:
 
 std::vector<Edit> plan_generalizing(const GuestReader& image, const std::set<GuestPath>& wanted) {
     Cleaner cleaner(image, wanted);
-    for (const auto* leftovers :
-         {&machine_keys, &subscriptions, &machine_leases, &cloud_state, &machine_history, &package_caches, &swap_files})
-        cleaner.remove(*leftovers);
-    if (cloud_init_writes_network(image)) cleaner.remove(machine_networks);
-    for (const auto& leftovers : leftover_lines) cleaner.strip(leftovers);
+    cleaner.clear_installer();
+    if (cloud_init_writes_network(Projection(image, cleaner.edits))) cleaner.remove(leftovers::networks);
+    cleaner.clear_initiator_name();
+    cleaner.clear_swap_and_mounts();
+    for (const auto& group : leftovers::paths) cleaner.remove(group);
+    for (const auto& group : leftovers::lines) cleaner.strip(group);
+    cleaner.clear_resolver();
     cleaner.clear_names();
     cleaner.clear_logs("/var/log"_guest);
     return cleaner.edits;
@@ -195,9 +244,30 @@ std::vector<Problem> generalizing_warnings(const GuestReader& image) {
              .hint = "add one of them under 'packages:', or put the authorized keys under 'files:'"}};
 }
 
+std::set<KernelRelease> kernels_with_identity(const Survey& survey, InitramfsReader& initramfs,
+                                              const std::set<GuestPath>& wanted) {
+    std::set<KernelRelease> releases;
+    for (const auto& kernel : survey.kernels) {
+        const auto files = initramfs.read(kernel).identity;
+        if (!std::includes(wanted.begin(), wanted.end(), files.begin(), files.end())) releases.insert(kernel.release);
+    }
+    return releases;
+}
+
+std::set<GuestPath> paths_in(const Manifest& manifest) {
+    std::set<GuestPath> paths;
+    for (const auto& file : manifest.files) paths.insert(file.entry.path);
+    return paths;
+}
+
 bool is_identity(const GuestPath& path) {
-    return contains(machine_ids, path.str()) || fits_any(machine_keys.globs, path.str()) ||
-           fits_any(subscriptions.globs, path.str());
+    for (const auto& group : leftovers::paths) {
+        for (const auto& glob : group.is_secret ? group.globs : Strings()) {
+            const auto anywhere = glob.starts_with('~') ? "*" + glob.substr(1) : glob;
+            if (fits_any({anywhere, anywhere + "/*"}, path.str())) return true;
+        }
+    }
+    return contains(machine_ids, path.str());
 }
 
 }  // namespace imagebake

@@ -72,7 +72,8 @@ Plan plan_under(const Conditions& conditions, const GuestReader& image, const Su
         defaults.push_back(containerd_config_entry(*goal.kubernetes, survey, solved.value_or(Transaction())));
     auto wanted = wanted_entries(goal, conditions, survey.manifest, defaults);
     auto places = observe(image, wanted.all, survey.manifest);
-    const auto undoing = plan_undoing(image, wanted.all, places, survey.manifest, solved && !solved->empty());
+    const auto copies = goal.profile.generalize.value_or(false) ? Copies::none : Copies::kept;
+    const auto undoing = plan_undoing(image, wanted.all, places, survey.manifest, solved && !solved->empty(), copies);
     if (!undoing.entries.empty()) places.merge(observe(image, undoing.entries, std::nullopt));
     append(wanted.all, undoing.entries);
     const auto& place = places.unfollowed.at(GuestPath(layout::manifest));

@@ -18,8 +18,8 @@ bool same_bytes(const Entry& one, const Entry& other) {
 class UndoPlanner {
 public:
     UndoPlanner(const GuestReader& image, const std::vector<WantedEntry>& all_wanted, const Places& places,
-                const std::optional<Manifest>& previous)
-        : image_(image), places_(places) {
+                const std::optional<Manifest>& previous, Copies copies)
+        : image_(image), places_(places), copies_(copies) {
         for (const auto& wanted : all_wanted) wanted_[places.place_of(wanted)] = &wanted;
         if (!previous) return;
         for (const auto& file : previous->files) earlier_.emplace(places.unfollowed.at(file.entry.path), &file);
@@ -93,7 +93,7 @@ private:
     }
 
     void keep(const GuestPath& place, const std::optional<Entry>& original) {
-        if (!original) return;
+        if (!original || (copies_ == Copies::none && original->content.size() > 0)) return;
         result_.originals.emplace(place, *original);
         if (original->type != FileType::file || original->content.size() == 0) return;
         kept_bytes_ += original->content.size();
@@ -109,6 +109,7 @@ private:
 
     const GuestReader& image_;
     const Places& places_;
+    Copies copies_;
     std::map<GuestPath, const WantedEntry*> wanted_;
     std::map<GuestPath, const Manifest::File*> earlier_;
     std::vector<Entry> earlier_links_;
@@ -119,8 +120,8 @@ private:
 }  // namespace
 
 Undoing plan_undoing(const GuestReader& image, const std::vector<WantedEntry>& all_wanted, const Places& places,
-                     const std::optional<Manifest>& previous, bool packages_ran) {
-    UndoPlanner planner(image, all_wanted, places, previous);
+                     const std::optional<Manifest>& previous, bool packages_ran, Copies copies) {
+    UndoPlanner planner(image, all_wanted, places, previous, copies);
     planner.keep_originals(packages_ran);
     planner.give_back_originals();
     planner.track_links();

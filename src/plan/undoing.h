@@ -11,8 +11,12 @@ struct Undoing {
     std::vector<Entry> removed_links{};
 };
 
+/// Of replaced files. Any of them may hold a secret, so a generalized image has none.
+enum class Copies { kept, none };
+
 /// `packages_ran` says that this bake's packages may have put a newer file of the vendor's in the place of ours.
 [[nodiscard]] Undoing plan_undoing(const GuestReader& image, const std::vector<WantedEntry>& all_wanted,
-                                   const Places& places, const std::optional<Manifest>& previous, bool packages_ran);
+                                   const Places& places, const std::optional<Manifest>& previous, bool packages_ran,
+                                   Copies copies);
 
 }  // namespace imagebake

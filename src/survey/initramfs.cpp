@@ -25,8 +25,22 @@ std::uint64_t skip_zeros(const HostFile& file, std::uint64_t offset) {
     return offset;
 }
 
+/// The image's file of which the current member is a copy, if that copy names one machine.
+std::optional<GuestPath> identity_in(ArchiveReader& archive, const ArchiveMember& member) {
+    if (member.info.type != FileType::file || member.info.size == 0 || !has(member.name, "etc/")) return std::nullopt;
+    const GuestPath path(member.name);
+    const auto text = [&] { return "\n" + archive.head(4 * kib); };
+    if (path.name() == "initiatorname.iscsi" && has(text(), "\nInitiatorName="))
+        return "/etc/iscsi/initiatorname.iscsi"_guest;
+    if (path == "/etc/machine-id"_guest && trim(text()).size() == 32) return path;
+    if (path == "/etc/nvme/hostnqn"_guest || path == "/etc/nvme/hostid"_guest) return path;
+    return std::nullopt;
+}
+
+}  // namespace
+
 /// An initramfs is some plain cpio archives, with microcode or modules, and then a compressed one.
-void list_modules(const fs::path& path, Strings& modules) {
+void InitramfsReader::scan(const fs::path& path, Listing& listing) {
     constexpr int most_members = 200000;
     constexpr auto most_bytes = 4 * gib;
     const HostFile file(path, O_RDONLY);
@@ -39,14 +53,13 @@ void list_modules(const fs::path& path, Strings& modules) {
             if (++members > most_members || (bytes += member->info.size) > most_bytes)
                 throw bad_input("it holds more than the limit of 200,000 files or 4 GiB");
             if (member->name.size() < 500 && glob_matches("*lib/modules/*.ko*", member->name))
-                modules.push_back(member->name);
+                listing.modules.push_back(member->name);
+            if (const auto original = identity_in(archive, *member)) listing.identity.insert(*original);
         }
         if (archive.is_compressed()) return;
         offset = skip_zeros(file, offset + archive.position());
     }
 }
-
-}  // namespace
 
 const InitramfsReader::Listing& InitramfsReader::list(const GuestPath& file) {
     const auto [slot, is_new] = files_.try_emplace(guest_.resolve(file));
@@ -54,7 +67,7 @@ const InitramfsReader::Listing& InitramfsReader::list(const GuestPath& file) {
     if (!is_new) return listing;
     const auto copy = scratch_.fresh("initramfs");
     try {
-        if (copy_out(guest_, file, copy, gib)) list_modules(copy, listing.modules);
+        if (copy_out(guest_, file, copy, gib)) scan(copy, listing);
     } catch (const Error& error) {
         if (error.status() != ExitStatus::bad_input) throw;
         listing.trouble = replace_all(error.message(), copy.string(), file.str());
@@ -68,6 +81,7 @@ Initramfs InitramfsReader::read(const Kernel& kernel) {
     for (const auto& file : kernel.initramfs) {
         const auto& listing = list(file);
         if (!listing.trouble.empty()) initramfs.trouble = listing.trouble;
+        initramfs.identity.insert(listing.identity.begin(), listing.identity.end());
         for (const auto& path : listing.modules) {
             if (!has(path, "lib/modules/" + kernel.release.str() + "/")) continue;
             initramfs.modules.insert(ModuleName::of_file(path));

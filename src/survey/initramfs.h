@@ -9,6 +9,7 @@ namespace imagebake {
 struct Initramfs {
     std::set<ModuleName> modules{};
     std::set<ModuleName> disk_drivers{};  // those among them by which a machine reaches its disks
+    std::set<GuestPath> identity{};       // the image's files of which it has a copy that names one machine
     std::string trouble{};                // why it could not be read to its end
 };
 
@@ -24,8 +25,10 @@ public:
 private:
     struct Listing {
         Strings modules;  // their paths
+        std::set<GuestPath> identity;
         std::string trouble;
     };
+    static void scan(const fs::path& path, Listing& listing);
     const Listing& list(const GuestPath& file);
 
     const GuestReader& guest_;

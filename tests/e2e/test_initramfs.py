@@ -8,6 +8,7 @@ import signal
 import pytest
 from harness import disks
 from harness.host import eventually, ingredient, kernel_release, run, standin
+from harness.packages import make_rpm
 
 pytestmark = pytest.mark.slow
 DRACUT = "rocky10-dracut"
@@ -33,6 +34,20 @@ def test_a_package_that_runs_dracut_keeps_every_driver_and_boots_from_gces_bus(i
     assert before < drivers(here / "out.qcow2")
     with disks.mounted(here / "out.qcow2") as root:
         assert not list(root.glob("etc/dracut.conf.d/*imagebake*"))
+
+
+def test_scripts_and_hooks_take_the_images_kernel_for_the_running_one(imagebake, here):
+    """Google's packages run a bare dracut."""
+    make_rpm(here / "rpms", "agent", scripts="%post\nset -e\nuname -r >/etc/seen-by-script\ndracut --force")
+    imagebake.write("node.yaml", "{packages: [agent], hooks: [{run: 'uname -sr >/etc/seen-by-hook && depmod -a'}]}")
+    sources = ["--packages", "rpms", "--packages", ingredient("el-rpms") / "repo", "--no-image-repos"]
+    report = imagebake.json("apply", standin(DRACUT), "--profile", "node.yaml", *sources, "-o", "out.qcow2", timeout=1400)
+    assert {change["path"] for change in report["changes"] if change["path"].startswith("/boot/")} == {
+        f"/boot/initramfs-{kernel_release()}.img"}
+    with disks.mounted(here / "out.qcow2") as root:
+        assert (root / "etc/seen-by-script").read_text() == f"{kernel_release()}\n"
+        assert (root / "etc/seen-by-hook").read_text() == f"Linux {kernel_release()}\n"
+        assert not list(root.glob("etc/*/*imagebake-kernel*")) + list(root.glob("etc/rpm/*imagebake*"))
 
 
 def test_an_image_for_azure_boots_and_has_the_drivers_of_hyper_v(imagebake, here):

@@ -66,6 +66,7 @@ public:
     std::vector<Filesystem> filesystems() override { return mounted; }
     [[nodiscard]] std::vector<Volume> volumes() const override { return disk; }
     std::optional<std::string> try_ruleset() override { return std::nullopt; }
+    void erase_deleted_data() override {}
     void settle() override {}
 
 protected:

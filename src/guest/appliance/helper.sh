@@ -107,6 +107,63 @@ flush_guest() {
     echo 3 >/proc/sys/vm/drop_caches
 }
 
+# erase_free_blocks DEVICE TYPE, not mounted. Prints "SECTOR COUNT" for the blocks that files have reserved and never
+# written, which still hold what was there before.
+erase_free_blocks() {
+    find_disk
+    # qemu may ignore a discard, and does for part of a cluster. In this mode the kernel sends zeros in its place.
+    for mode in "/sys/block/${disk##*/}"/device/scsi_disk/*/provisioning_mode; do echo writesame_16 >"$mode"; done
+    mount --no-mtab -t "$2" -o noatime "$1" $guest
+    fstrim $guest
+    : >$work/extents
+    if [ "$2" != vfat ]; then find $guest -type f -size +0 -exec filefrag -v -b512 {} + >$work/extents; fi
+    umount --no-mtab $guest
+    # The kernel leaves the mode when the disk refuses it, and fstrim does not notice.
+    grep -q writesame_16 "$mode" || { echo "the disk does not take zeros in place of discards" >&2 && exit 1; }
+    sed -nE '/unwritten/s/^ *[0-9]+: +[0-9]+\.\. *[0-9]+: +([0-9]+)\.\. *[0-9]+: +([0-9]+):.*/\1 \2/p' $work/extents
+}
+
+# list_journal DEVICE, cleanly unmounted. Prints "SECTOR COUNT" for all of an ext4 journal but its first block.
+list_journal() {
+    debugfs -c -R 'stats -h' "$1" >$work/extents
+    grep -q '^Journal inode:' $work/extents || return 0
+    inode=$(sed -n 's/^Journal inode: *//p' $work/extents)
+    size=$(sed -n 's/^Block size: *//p' $work/extents)
+    debugfs -c -R "filefrag -v <$inode>" "$1" | awk -v sectors=$((size / 512)) '
+        $1 ~ /^[0-9]+$/ && NF >= 4 {
+            header = ($2 == 0)
+            if ($NF > header) printf "%.0f %.0f\n", ($3 + header) * sectors, ($NF - header) * sectors
+            found = 1
+        }
+        END { exit !found }'
+}
+
+# list_free_extents DEVICE. Prints "SECTOR COUNT" for what no logical volume has of a physical one.
+list_free_extents() {
+    lvm pvs --segments --noheadings --nosuffix --units s --options segtype,pe_start,vg_extent_size,pvseg_start,pvseg_size \
+        --config 'devices { obtain_device_list_from_udev=0 }' "$1" >$work/extents
+    awk '$1 == "free" && $3 * $5 > 0 { printf "%.0f %.0f\n", $2 + $3 * $4, $3 * $5 }' $work/extents
+}
+
+# zero DEVICE (OFFSET SIZE)...
+zero() {
+    device=$1
+    shift
+    while [ $# -gt 0 ]; do
+        blkdiscard --force --zeroout --offset "$1" --length "$2" "$device"
+        shift 2
+    done
+}
+
+# dump DEVICE OFFSET SIZE
+dump() {
+    dd if="$1" skip="$2" count="$3" iflag=skip_bytes,count_bytes status=none | od -An -v -tx1
+}
+
+size_of() {
+    blockdev --getsize64 "$1"
+}
+
 # grow_root PARTITION TYPE, mounted. Only the partition's end moves.
 grow_root() {
     find_disk
