@@ -48,7 +48,6 @@ Transaction supply(const Request& request, Purpose purpose, PackageNeeds needed,
     std::optional<log::Step> step(std::in_place, "Find packages");
     auto& goal = result.goal;
     const auto sources = sources_to_ask(request.packages, goal, image.survey, needed);
-    goal.sources = sources.record;
     Supplier supplier(request.packages, goal.profile, sources, image.guest, image.survey.database,
                       image.survey.os_release, image.scratch);
     if (goal.profile.kernel.kind() == KernelChoice::Kind::latest) {
@@ -99,6 +98,7 @@ void plan(const Request& request, Purpose purpose, const OpenDisk& disk, Image& 
     result.survey = image.survey;
     refuse_failed_disk(image.survey);
     auto& goal = result.goal = choose_goal(request.goal, image.survey, image.scratch);
+    goal.sources = sources_to_record(request.packages, goal, image.survey);
     goal.verifier = Content::of_file(verifier_program(image.survey.arch));
 
     std::optional<log::Step> step(std::in_place, "Plan");

@@ -72,4 +72,11 @@ std::string from_base64(std::string_view text) {
     return {output.begin(), output.begin() + std::max(size - padding, 0)};
 }
 
+std::string to_base64(std::string_view bytes) {
+    const std::vector<unsigned char> input(bytes.begin(), bytes.end());
+    std::vector<unsigned char> output(bytes.size() / 3 * 4 + 5);
+    const int size = EVP_EncodeBlock(output.data(), input.data(), static_cast<int>(input.size()));
+    return {output.begin(), output.begin() + size};
+}
+
 }  // namespace imagebake

@@ -25,5 +25,6 @@ private:
 /// The SHA-256 of each, worked out side by side, with their progress shown.
 [[nodiscard]] std::vector<std::string> hash_files(const std::vector<fs::path>& paths);
 [[nodiscard]] std::string from_base64(std::string_view text);
+[[nodiscard]] std::string to_base64(std::string_view bytes);
 
 }  // namespace imagebake

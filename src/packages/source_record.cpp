@@ -7,19 +7,6 @@
 namespace imagebake {
 namespace {
 
-std::string in_base64(std::string_view bytes) {
-    constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    std::string text;
-    for (std::size_t at = 0; at < bytes.size(); at += 3) {
-        const auto group = bytes.substr(at, 3);
-        unsigned bits = 0;
-        for (std::size_t i = 0; i < 3; ++i)
-            bits = bits << 8U | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0U);
-        for (std::size_t i = 0; i < 4; ++i) text += i <= group.size() ? digits[bits >> (18 - 6 * i) & 63U] : '=';
-    }
-    return text;
-}
-
 /// A manifest is the image's word, and must not lead to a file of the host.
 std::string recorded_url(const Json& value) {
     auto url = value.get<std::string>();
@@ -49,7 +36,7 @@ Json source_document(const NamedSource& source) {
     Json item{{"url", spec.url}, {"from", spec.why.origin}};
     if (!spec.suite.empty()) item["suite"] = spec.suite;
     if (!spec.components.empty()) item["components"] = spec.components;
-    if (!source.keys.empty()) item["keys"] = texts(source.keys, in_base64);
+    if (!source.keys.empty()) item["keys"] = texts(source.keys, to_base64);
     if (spec.pinned_key)
         item.update({{"key_url", spec.pinned_key->url}, {"fingerprints", spec.pinned_key->fingerprints}});
     if (spec.signed_metadata) item["repo_gpgcheck"] = true;
