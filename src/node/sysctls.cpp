@@ -29,6 +29,8 @@ std::string SysctlKey::str() const { return swap_separators(path_); }
 
 bool SysctlKey::is_forwarding() const { return is_ipv4_forwarding(path_) || path_ == "net/ipv6/conf/all/forwarding"; }
 
+SysctlKey SysctlKey::usual_name() const { return is_ipv4_forwarding(path_) ? SysctlKey("net.ipv4.ip_forward") : *this; }
+
 bool SysctlKey::same_setting(const SysctlKey& other) const {
     return *this == other || (is_ipv4_forwarding(path_) && is_ipv4_forwarding(other.path_));
 }

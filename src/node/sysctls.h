@@ -15,7 +15,9 @@ public:
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] bool is_glob() const { return path_.find_first_of("*?[") != std::string::npos; }
     [[nodiscard]] bool is_forwarding() const;
-    /// Whether writing one changes the other. IPv4 forwarding has two names.
+    /// The key by which its setting usually goes. IPv4 forwarding has two names.
+    [[nodiscard]] SysctlKey usual_name() const;
+    /// Whether writing one changes the other.
     [[nodiscard]] bool same_setting(const SysctlKey& other) const;
 
     auto operator<=>(const SysctlKey&) const = default;

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "profile/parse.h"
 #include "profile/sysctl_value.h"
 
@@ -26,6 +28,7 @@ std::string kernel_spelling(const SysctlKey& key, const std::string& value) {
 
 std::vector<Sysctl> parse_sysctls(Fields& fields, const Node& node) {
     std::vector<Sysctl> sysctls;
+    std::set<SysctlKey> settings;
     for (const auto& entry : fields.entries(node)) {
         const auto complain = [&](const char* what, const std::string& hint) {
             fields.complain(entry, fmt::format("'{}' {}", entry.key, what), hint);
@@ -40,7 +43,6 @@ std::vector<Sysctl> parse_sysctls(Fields& fields, const Node& node) {
             kernel_spelling(key, join(words(fields.line(entry.kind == Node::Kind::map ? entry["value"] : entry)), " "));
         // An image that was baked with such a value must still be read, or it could not be checked or mended.
         const auto unreadable = fields.is_manifest() ? std::nullopt : advice_on_sysctl_value(key, value);
-        const auto is_same = [&](const Sysctl& other) { return other.key.same_setting(key); };
         if (!is_word(entry.key, "_-./*") || entry.key[0] == '-' || !has(key.path(), "/") || has(key.path(), "..")) {
             complain("is not a valid sysctl key", "keys look like net.ipv4.ip_forward");
         } else if (const auto meant = meant_key(key); !meant.empty()) {
@@ -49,7 +51,7 @@ std::vector<Sysctl> parse_sysctls(Fields& fields, const Node& node) {
             complain("has no usable value", "");
         } else if (unreadable) {
             complain("has a value that the kernel cannot read", *unreadable);
-        } else if (std::any_of(sysctls.begin(), sysctls.end(), is_same)) {
+        } else if (!settings.insert(key.usual_name()).second) {
             complain("is already set here under another spelling", "keep one of the two");
         } else {
             sysctls.push_back({key, value, fields.why(entry)});
