@@ -114,7 +114,7 @@ class TestAHardenedImage:
         assert [mend for mend in self.MENDS if mend not in remedies] == []
 
     def test_a_bake_is_refused_and_undoes_nobodys_decision(self, imagebake, used):
-        message = imagebake.refuses(used.broken, "--with", "flannel", "--firewall", "enforce", status=1)
+        message = imagebake.refuses(used.broken, *imagebake.enforcing("worker", "flannel"), status=1)
         assert "/etc/sysctl.conf:2: error" in message and "/etc/iptables/rules.v4:7: error" in message
 
     def test_the_printed_lines_mend_it(self, imagebake, here, used):
@@ -307,6 +307,6 @@ def test_an_array_is_found_by_its_uuid(imagebake, here):
 @pytest.mark.parametrize("component", ["k3s", "rke2"])
 def test_ranchers_components_boot_with_swap_and_high_limits(imagebake, used, component):
     imagebake.write("node.yaml", "drop: {hazards: [machine-id, noexec-cni, no-user-namespaces]}")
-    arguments = ["--profile", "node.yaml", "--with", f"{component},limits", "--firewall", "enforce", "--boot-test"]
+    arguments = ["--profile", "node.yaml", *imagebake.enforcing(component, "limits"), "--boot-test"]
     report = imagebake.json("apply", used.image, *arguments, "-o", "out.qcow2")
     assert report["warnings"] == [] and {check["outcome"] for check in report["boot_test"]} == {"pass"}
