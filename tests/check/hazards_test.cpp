@@ -228,7 +228,7 @@ TEST_CASE("saved iptables rules fail only where they shut kubelet's port for cer
         garden.enable("iptables.service");
         garden.guest.file("/etc/sysconfig/iptables",
                           "*nat\n-A INPUT -j DROP\nCOMMIT\n*filter\n" + rules + "\nCOMMIT\n");
-        return garden.verdict("iptables-rules", "firewall: {mode: audit}").substr(0, 4);
+        return garden.verdict("iptables-rules", "").substr(0, 4);
     };
     for (const auto* rules : {":INPUT DROP [0:0]", "[3:40] -A INPUT -p tcp --dport 10000: -j REJECT",
                               "-A INPUT -p udp -j ACCEPT\n-A INPUT -m comment --comment \"-s x\" -j DROP",
@@ -246,10 +246,11 @@ TEST_CASE("saved iptables rules fail only where they shut kubelet's port for cer
 TEST_CASE("a host with saved iptables rules is not said to drop nothing") {
     Garden garden;
     garden.enable("firewalld.service");
-    CHECK_HAS(garden.warnings(""), "this host drops nothing");
+    const std::string audit = "firewall: {mode: audit}";
+    CHECK_HAS(garden.warnings(audit), "this host drops nothing");
     garden.enable("iptables.service");
     garden.guest.file("/etc/sysconfig/iptables", "*filter\n:FORWARD DROP [0:0]\nCOMMIT\n");
-    CHECK_FALSE(has(garden.warnings(""), "drops nothing"));
+    CHECK_FALSE(has(garden.warnings(audit), "drops nothing"));
 }
 
 TEST_CASE("a boot entry needs its kernel and its root") {

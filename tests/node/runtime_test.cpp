@@ -106,6 +106,7 @@ TEST_CASE("a hook runs again when one of its inputs has changed, and sees them a
     Strings offered;
     oven.guest.program = [&](const Command& command) {
         offered = texts(command.input_tree, [](const Entry& entry) { return entry.path.str(); });
+        std::erase_if(offered, [](const std::string& path) { return path.starts_with("/bin"); });
         return CommandResult{};
     };
     const std::string text = "hooks: [{name: agent, run: x, inputs: ['kit-{arch}/']}]";

@@ -41,7 +41,7 @@ TEST_CASE("arguments keep their order and their repeats through a bake, the mani
 TEST_CASE("a later file's arguments come last, and a number of huge pages stays with its size") {
     Desk desk;
     const auto merged = [&](const std::string& earlier, const std::string& later) {
-        const auto profile = desk.profile(adding(earlier), {desk.write("later.yaml", adding(later)).string()});
+        const auto profile = desk.profile(adding(later), {desk.write("component.yaml", adding(earlier)).string()});
         return join(texts(profile.kernel.arguments.add, [](const auto& argument) { return argument.what; }), " ");
     };
     CHECK(merged("hugepagesz=1G, hugepages=16", "hugepagesz=2M, hugepages=16") == both_sizes);
