@@ -62,6 +62,17 @@ def plant(root):
     wear(root)
 
 
+def write_through_journal(raw, directory):
+    root = max(disks.partitions(raw), key=lambda part: part["size"])
+    directory.mkdir()
+    run("mount", "-o", f"loop,data=journal,offset={root['start'] * 512},sizelimit={root['size'] * 512}", raw, directory)
+    try:
+        write(directory / "journalled", secret("journal"))
+        (directory / "journalled").unlink()
+    finally:
+        run("umount", directory)
+
+
 def check_filesystems(raw):
     for part in disks.partitions(raw):
         device = run("losetup", "--find", "--show", "--read-only", "--offset", part["start"] * 512, "--sizelimit", part["size"] * 512,
@@ -78,12 +89,9 @@ def test_ext4_with_its_journal_and_the_efi_partition(imagebake, here):
     def edit(root):
         plant(root)
         wear(root / "boot")
-        (root / "journalled").touch()
-        run("chattr", "+j", root / "journalled")
-        write(root / "journalled", secret("journal"))
-        (root / "journalled").unlink()
 
     image = disks.variant(standin("ubuntu24"), here / "in.raw", edit)
+    write_through_journal(image, here / "mounted")
     esp = f"{image}@@{next(part for part in disks.partitions(image) if part['node'].endswith('15'))['start'] * 512}"
     for name, data in (("gone", secret("fat", 512)), ("kept", b"kept")):
         write(here / name, data)

@@ -125,24 +125,29 @@ erase_free_blocks() {
 
 # list_journal DEVICE, cleanly unmounted. Prints "SECTOR COUNT" for all of an ext4 journal but its first block.
 list_journal() {
-    debugfs -c -R 'stats -h' "$1" >$work/extents
+    # debugfs greets on stderr, and exits with 0 whatever happens.
+    debugfs -c -R 'stats -h' "$1" >$work/extents 2>&1
+    grep -q '^Block size:' $work/extents || { cat $work/extents && exit 1; }
     grep -q '^Journal inode:' $work/extents || return 0
     inode=$(sed -n 's/^Journal inode: *//p' $work/extents)
     size=$(sed -n 's/^Block size: *//p' $work/extents)
-    debugfs -c -R "filefrag -v <$inode>" "$1" | awk -v sectors=$((size / 512)) '
-        $1 ~ /^[0-9]+$/ && NF >= 4 {
-            header = ($2 == 0)
-            if ($NF > header) printf "%.0f %.0f\n", ($3 + header) * sectors, ($NF - header) * sectors
-            found = 1
-        }
-        END { exit !found }'
+    debugfs -c -R "filefrag -v <$inode>" "$1" 2>&1 | grep '^ *[0-9][0-9]* ' >$work/extents
+    sectors=$((size / 512))
+    while read -r _ logical physical rest; do
+        header=$((logical == 0))
+        length=$((${rest##* } - header))
+        [ $length = 0 ] || echo $(((physical + header) * sectors)) $((length * sectors))
+    done <$work/extents
 }
 
 # list_free_extents DEVICE. Prints "SECTOR COUNT" for what no logical volume has of a physical one.
 list_free_extents() {
     lvm pvs --segments --noheadings --nosuffix --units s --options segtype,pe_start,vg_extent_size,pvseg_start,pvseg_size \
-        --config 'devices { obtain_device_list_from_udev=0 }' "$1" >$work/extents
-    awk '$1 == "free" && $3 * $5 > 0 { printf "%.0f %.0f\n", $2 + $3 * $4, $3 * $5 }' $work/extents
+        --config 'devices { obtain_device_list_from_udev=0 }' "$1" >$work/extents 2>&1 ||
+        { cat $work/extents && exit 1; }
+    while read -r type start extent first count; do
+        if [ "$type" = free ] && [ $((extent * count)) -gt 0 ]; then echo $((start + extent * first)) $((extent * count)); fi
+    done <$work/extents
 }
 
 # zero DEVICE (OFFSET SIZE)...
