@@ -54,7 +54,23 @@ Verdict verify_and_record(const GuestReader& root) {
     return verdict;
 }
 
+bool load_and_tell(const GuestReader& root) {
+    const auto state = load_firewall(root, Expectations::read(root));
+    for (const auto& error : state.errors) fmt::print(stderr, "{}", describe({error}));
+    return state.errors.empty();
+}
+
+void load_changed_overrides(const GuestReader& root) {
+    const auto state = FirewallState::read();
+    if (state.active && state.inputs != inputs_fingerprint(root)) load_and_tell(root);
+}
+
 int boot(const GuestReader& root) {
+    try {
+        load_changed_overrides(root);
+    } catch (const Error& error) {
+        fmt::print(stderr, "{}", describe({error.message()}));  // the checks say what that leaves
+    }
     const auto verdict = verify_and_record(root);
     write_terminal("/dev/console", summary_line(verdict));
     if (!verdict.passes()) tell_boot_test(verdict);  // a pass counts only once the boot has settled
@@ -138,19 +154,12 @@ int ready(const GuestReader& root, bool expect_cilium) {
     return obstacle.empty() ? 0 : 1;
 }
 
-bool load_and_tell(const GuestReader& root) {
-    const auto state = load_firewall(root, Expectations::read(root));
-    for (const auto& error : state.errors) fmt::print(stderr, "{}", describe({error}));
-    return state.errors.empty();
-}
-
 /// systemd does not watch while this runs, so it goes on until the files have been still for a moment.
 int follow(const GuestReader& root) {
     const auto snapshot = [&] { return inputs_fingerprint(root) + root.read(GuestPath(layout::skip)).value_or(""); };
     for (std::string seen; seen != snapshot();) {
         seen = snapshot();
-        const auto state = FirewallState::read();
-        if (state.active && state.inputs != inputs_fingerprint(root)) load_and_tell(root);
+        load_changed_overrides(root);
         run({"systemctl", "--no-block", "restart", std::string(layout::verifier_unit)});
         std::this_thread::sleep_for(std::chrono::milliseconds(300));
     }
