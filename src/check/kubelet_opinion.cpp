@@ -56,8 +56,10 @@ std::vector<GuestPath> own_configurations(const OwnFiles& own, const std::vector
 std::optional<std::string> kubelet_complaint(const std::string& said, const Strings& signs) {
     for (const auto& line : lines(said)) {
         for (const auto& sign : signs) {
-            if (const auto at = line.find(sign); at != std::string::npos)
-                return replace_all(line.substr(at), "\\\"", "'");
+            const auto at = line.find(sign);
+            if (at == std::string::npos) continue;
+            // It stands in a quoted field of the log.
+            return split(replace_all(line.substr(at), "\\\"", "'"), '"').front();
         }
     }
     return std::nullopt;

@@ -23,10 +23,10 @@ std::set<UnitName> units_to_judge(const Case& image, const std::vector<GuestPath
     for (const auto& [unit, why] : image.goal.profile.enable) {
         if (why.author == Author::user) units.insert(unit);
     }
-    // A drop-in may wait for a unit that an installer brings later.
+    // A drop-in may wait for a unit that an installer brings later. An empty file is a mask too.
     std::erase_if(units, [&](const UnitName& name) {
         const auto unit = read_unit(image.files, name);
-        return !unit.file || unit.masked;
+        return !unit.file || unit.masked || image.files.head(*unit.file, 1).empty();
     });
     return units;
 }

@@ -56,7 +56,7 @@ bool Waiver::covers(const Lock::Pin& pin) const {
 }
 
 std::string Waiver::flag_for(const std::string& place) {
-    return "--allow-unsigned=" + as_argument(has(place, ":/") ? shown_url(place) : place, "SOURCE");
+    return "--allow-unsigned=" + shell_quote(has(place, ":/") ? shown_url(place) : place);
 }
 
 }  // namespace imagebake
