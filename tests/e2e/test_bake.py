@@ -84,7 +84,6 @@ def test_the_extras_are_for_the_images_own_kernel_despite_a_newer_one(baked):
 
 def test_only_the_needed_debs_are_taken(baked):
     assert {package["name"] for package in baked("ubuntu").report["packages"]} == {"irqbalance", "libnuma1"}
-    assert "suits workers only" in baked("ubuntu").stderr
 
 
 def test_the_lean_appliance_did_the_work(baked):

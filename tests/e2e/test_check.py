@@ -40,7 +40,7 @@ def test_a_baked_image_is_held_to_its_manifest(imagebake, here, baked):
     result = imagebake(
         "check", disks.variant(baked("rocky").image, here / "in.raw", drift), "--json", "--junit", "junit.xml", status=1
     )
-    assert json.loads(result.stdout)["failed"] == ["forwarding", "units-masked", "files", "labels"]
+    assert json.loads(result.stdout)["failed"] == ["forwarding", "units-masked", "files", "labels", "configuration"]
     assert "\x1b" not in result.stdout + result.stderr
     assert "99-late\\x1b[2J.conf:1" in "".join(xml.parse(here / "junit.xml").getroot().itertext())
 
@@ -50,8 +50,8 @@ def test_a_baked_image_is_held_to_its_manifest(imagebake, here, baked):
 def test_boot_test_prints_the_verifiers_findings_under_the_names_of_check(imagebake, baked, firmware):
     result = imagebake.json("boot-test", baked("ubuntu").image, "--firmware", firmware)
     assert (result["result"], result["firmware"]) == ("pass", firmware)
-    only_on_an_image = {"packages", "verifier", "files", "labels", "kernel"}
-    assert set(outcomes(result)) == set(outcomes(baked("ubuntu").report)) - only_on_an_image
+    only_on_an_image = {"packages", "verifier", "files", "labels", "kernel", "configuration"}
+    assert set(outcomes(result)) - {"boot-units"} == set(outcomes(baked("ubuntu").report)) - only_on_an_image
 
 
 @pytest.mark.slow

@@ -96,7 +96,7 @@ def test_a_printed_profile_is_a_profile(imagebake, arguments):
         (["--format", "raw"], "does not fit --format"),
         (["--report", "refused.qcow2"], "two purposes"),
         (["--in-place"], "excludes"),
-        (["--kubernetes", "latest"], "such as 1.34"),
+        (["--kubernetes", "latest"], "such as 1.36"),
         (["--kubernetes", "1.43"], "it knows 1.33, 1.34"),
         (["--kubernetes", "1.34", "--with", "k3s"], "k3s brings its own Kubernetes"),
         (["--kubernetes", "1.34", "--with", "kops"], "kops brings its own Kubernetes"),

@@ -156,7 +156,7 @@ def test_containerd_and_kubelet_judge_the_users_files_without_a_boot(node, image
         "/etc/containerd/config.toml": config_of(node).replace("  config_path", '  config_pth = "/srv"\n  config_path') + MIRRORS,
         "/etc/containerd/conf.d/unread.toml": "version = 2\n",
         "/etc/containerd/certs.d/docker.io/hosts.toml": 'server = "https://mirror.example\n',
-        "/etc/containerd/certs.d/quay.io/hosts.toml": 'server = "https://mirror.example"\n',
+        "/etc/containerd/certs.d/quay.io/hosts.toml": '[host."https://mirror.example"]\ncapabilities = ["pull"]\n',
         "/etc/kubernetes/kubelet.conf.d/10-pods.conf": KUBELET + "maxPod: 250\n",
         "/etc/kubernetes/kubelet.conf.d/20-sound.conf": KUBELET + "maxPods: 250\n",
         "/etc/default/kubelet": 'KUBELET_EXTRA_ARGS="--v=2 --container-runtime=remote"\n',
@@ -172,7 +172,7 @@ def test_containerd_and_kubelet_judge_the_users_files_without_a_boot(node, image
         "/etc/default/kubelet: kubelet says: .*unknown flag: --container-runtime",
     ]:
         assert re.search(fault, message), message
-    assert "sound" not in message and "quay.io" not in message
+    assert "sound" not in message and "quay.io" not in message, message
 
 
 @pytest.mark.slow
