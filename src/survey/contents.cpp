@@ -52,7 +52,8 @@ Contents read_contents(Guest& guest, const Survey& survey) {
     for (const auto& baked : std::exchange(contents.programs, {})) {
         const auto* entry = now[baked.entry.path];
         if (entry != nullptr && entry->is_program())
-            contents.programs.push_back({.entry = *entry, .url = entry->content == baked.entry.content ? baked.url : ""});
+            contents.programs.push_back(
+                {.entry = *entry, .url = entry->content == baked.entry.content ? baked.url : ""});
     }
     note_what_is_private(guest, contents);
     const auto store = contents.images.empty() ? PinnedImages() : read_pinned_images(guest);

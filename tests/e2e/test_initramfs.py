@@ -40,7 +40,7 @@ def test_scripts_and_hooks_take_the_images_kernel_for_the_running_one(imagebake,
     """Google's packages run a bare dracut."""
     make_rpm(here / "rpms", "agent", scripts="%post\nset -e\nuname -r >/etc/seen-by-script\ndracut --force")
     imagebake.write("node.yaml", "{packages: [agent], hooks: [{run: 'uname -sr >/etc/seen-by-hook && depmod -a'}]}")
-    sources = ["--packages", "rpms", "--packages", ingredient("el-rpms") / "repo", "--no-image-repos"]
+    sources = ["--packages", "rpms", "--packages", ingredient(DRACUT) / "repo", "--no-image-repos"]
     report = imagebake.json("apply", standin(DRACUT), "--profile", "node.yaml", *sources, "-o", "out.qcow2", timeout=1400)
     assert {change["path"] for change in report["changes"] if change["path"].startswith("/boot/")} == {
         f"/boot/initramfs-{kernel_release()}.img"}

@@ -52,7 +52,7 @@ TEST_CASE("generalize leaves no credential and no name of the build's machine") 
                     "/dev/of-the-build /mnt auto nofail,comment=cloudconfig 0 2\n");
     oven.guest.file("/etc/ssh/sshd_config.d/50-cloud-init.conf", "PasswordAuthentication yes\n");
     oven.bake(generalizing);
-    CHECK(oven.holders_of("of-the-build") == Strings());
+    CHECK(oven.holders_of("of-the-build").empty());
     CHECK(oven.guest.text("/etc/fstab") == "LABEL=root / xfs defaults\n");
     CHECK(oven.guest.text("/etc/ssh/sshd_config.d/50-cloud-init.conf").empty());
     CHECK(oven.guest.stat("/var/spool/cron/crontabs"_guest));
@@ -76,7 +76,7 @@ TEST_CASE("no bake keeps a copy of a credential that it replaces") {
     UsedOven oven;
     oven.guest.file("/root/.kube/config", "of-the-build");
     oven.bake("files: [{path: /root/.kube/config, content: ours}]");
-    CHECK(oven.holders_of("of-the-build") == Strings());
+    CHECK(oven.holders_of("of-the-build").empty());
 }
 
 TEST_CASE("generalize keeps no copy of a replaced file, and removes those of earlier bakes") {
@@ -87,7 +87,7 @@ TEST_CASE("generalize keeps no copy of a replaced file, and removes those of ear
         if (was_baked) oven.bake(replacing);
         CHECK(oven.holders_of("of-the-build").size() == 1);
         oven.bake(replacing + generalizing);
-        CHECK(oven.holders_of("of-the-build") == Strings());
+        CHECK(oven.holders_of("of-the-build").empty());
     }
 }
 
@@ -146,7 +146,7 @@ TEST_CASE("an initramfs that holds the machine's ID is built anew once that is g
     };
     CHECK(oven.plan(generalizing).boot.initramfs.size() == 1);
     oven.bake(generalizing);
-    CHECK(oven.holders_of(id) == Strings());
+    CHECK(oven.holders_of(id).empty());
     CHECK(builds == 1);
 }
 

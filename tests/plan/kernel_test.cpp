@@ -93,7 +93,7 @@ TEST_CASE("Ubuntu's kernels from 7.0 on are not asked for linux-modules-extra") 
         return texts(oven.draft(text).needed.install, std::mem_fn(&PackageRequest::name));
     };
     CHECK(names("6.17.0-5-generic") == Strings{"linux-modules-extra-6.17.0-5-generic"});
-    CHECK(names("7.0.0-14-generic") == Strings());
+    CHECK(names("7.0.0-14-generic").empty());
 }
 
 TEST_CASE("a refused XFS says which kernel it takes") {
