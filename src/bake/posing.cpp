@@ -24,7 +24,8 @@ done
 exec depmod "$@" "$({directory}/uname -r)"
 )sh";
 
-/// A kernel that is not yet set up gets its initramfs from its own package, later in the transaction.
+/// They are read first, since later ones may use $kernel. A kernel that is not yet set up gets its initramfs from its
+/// own package, later in the transaction.
 constexpr std::string_view posing_dracut_settings =
     R"sh(if [ "${{0##*/}}" = dracut ] && [ -z "$kernel$regenerate_all_l" ] && [ -x {directory}/uname ]; then
     kernel=$({directory}/uname -r)
@@ -61,7 +62,7 @@ std::vector<KernelRelease> default_release(const GuestReader& guest) {
 Preserved spread_pose(Guest& guest) {
     const auto directory = posing_directory();
     return lend_files(
-        guest, {Entry::file("/etc/dracut.conf.d/zzz-imagebake-kernel.conf"_guest,
+        guest, {Entry::file("/etc/dracut.conf.d/00-imagebake-kernel.conf"_guest,
                             fmt::format(fmt::runtime(posing_dracut_settings), fmt::arg("directory", directory))),
                 Entry::file("/etc/rpm/macros.zzz-imagebake"_guest,
                             fmt::format("%_install_script_path {}:/sbin:/bin:/usr/sbin:/usr/bin\n", directory))});

@@ -111,8 +111,9 @@ class TestDebian:
     def test_the_initramfs_has_the_vendors_drivers_and_forces_none_to_load(self, debian):
         with disks.mounted(debian.image) as root:
             unpack = f"unmkinitramfs /boot/initrd.img-{debian.kernel} /tmp/unpacked; cd /tmp/unpacked"
-            assert "/hv_storvsc.ko" in inside(root, f"{unpack}; find .")
-            assert inside(root, f"{unpack}; find . -path '*/conf/modules' -exec cat {{}} +").split() == ["veth"]
+            listing = inside(root, f"{unpack}; find .")
+            assert all(name in listing for name in ("/hv_storvsc.ko", "/veth.ko", "/conf/initramfs.conf"))
+            assert inside(root, f"{unpack}; find . -path '*/conf/modules' -exec cat {{}} +") == ""
 
     def test_a_second_bake_changes_nothing_and_the_lock_gives_the_same(self, debian):
         assert_repeatable(debian, DEBIAN)
