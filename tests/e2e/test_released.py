@@ -84,7 +84,8 @@ def test_a_lock_still_gives_its_package(imagebake, here, release):
 def test_its_image_checks_and_bakes_again_without_running_its_hook_twice(imagebake, here, release, old_image):
     checked = imagebake.json("check", old_image)
     assert_keeps_fields(release, "check.json", checked)
-    assert [check["name"] for check in checked["checks"] if check["outcome"] == "warn"] == ["nft-sets"]
+    warnings = [check["name"] for check in checked["checks"] if check["outcome"] == "warn"]
+    assert warnings == (["nft-sets"] if release.name == "578a80f" else [])
     # The user's own rule is what allows enforcing without a CNI.
     report = imagebake.json("apply", old_image, "--firewall", "enforce", "--with", "kops", "-o", "new.qcow2")
     assert report["hooks"] == [] and {check["outcome"] for check in report["checks"]} <= {"pass", "not-applicable"}
