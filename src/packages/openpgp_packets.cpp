@@ -178,11 +178,13 @@ std::vector<KeyLife> read_key_lives(const std::string& certificate) {
     std::vector<KeyLife> lives;
     std::uint64_t created = 0;
     std::uint64_t last_renewal = 0;
-    for (std::string_view rest = certificate; const auto packet = first_packet(rest);
-         rest.remove_prefix(packet->size)) {
-        const auto body = rest.substr(packet->header, packet->size - packet->header);
+    std::string_view rest = certificate;
+    while (const auto packet = first_packet(rest)) {
+        const auto whole = rest.substr(0, packet->size);
+        const auto body = whole.substr(packet->header);
+        rest.remove_prefix(whole.size());
         if (packet->tag == public_key_tag || packet->tag == subkey_tag) {
-            lives.push_back({.key_id = key_id_in(fingerprint_of(std::string(rest.substr(0, packet->size))))});
+            lives.push_back({.key_id = key_id_in(fingerprint_of(std::string(whole)))});
             created = number_at(body, 1, 4);
             last_renewal = 0;
         }
