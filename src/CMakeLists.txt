@@ -1,8 +1,8 @@
 set(embedded_files
     appliance_init guest/appliance/init.sh
     appliance_helper guest/appliance/helper.sh
-    containerd_store containers/store.sh
-    defer_boot_files bake/defer.sh
+    containerd_store kubernetes/store.sh
+    defer_boot_files pipeline/defer.sh
     firewall_service plan/units/imagebake-firewall.service
     verify_service plan/units/imagebake-verify.service
     recheck_service plan/units/imagebake-recheck.service
@@ -18,23 +18,26 @@ while(embedded_files)
 endwhile()
 file(CONFIGURE OUTPUT embedded.cpp CONTENT "@embedded@" @ONLY)
 
-# From the bottom up. The verifier is built apart too, from the first three, so they use header libraries only.
+# From the bottom up. The agents are built apart, from the first three and from each folder's on_node/, so those use
+# header libraries only.
 add_layer(core)
-add_layer(node USES core)
-add_layer(verifier USES node)
+add_layer(system USES core)
+add_layer(manifest USES system)
 add_layer(host USES core LINKS PkgConfig::libraries spdlog::spdlog)
 add_layer(disk USES host)
-add_layer(guest USES host node LINKS PkgConfig::libraries)
-add_layer(profile USES node LINKS PkgConfig::libraries)
+add_layer(guest USES host system LINKS PkgConfig::libraries)
+add_layer(profile USES manifest LINKS PkgConfig::libraries)
 add_layer(firewall USES core)
 add_layer(packages USES guest profile LINKS PkgConfig::libraries)
-add_layer(containers USES guest)
-add_layer(survey USES packages containers LINKS PkgConfig::libraries)
+add_layer(oci USES guest manifest)
+add_layer(kubernetes USES oci packages LINKS tomlplusplus::tomlplusplus)
+add_layer(survey USES kubernetes LINKS PkgConfig::libraries)
 add_layer(plan USES survey firewall)
-add_layer(check USES plan LINKS tomlplusplus::tomlplusplus)
-add_layer(boot USES survey disk)
-add_layer(bake USES check boot)
-add_layer(report USES bake LINKS PkgConfig::libraries)
+add_layer(checks USES plan LINKS tomlplusplus::tomlplusplus)
+add_layer(vm USES survey disk)
+add_layer(trial USES vm)
+add_layer(pipeline USES checks trial)
+add_layer(report USES pipeline LINKS PkgConfig::libraries)
 add_layer(cli USES report LINKS CLI11::CLI11)
 
 target_link_libraries(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
@@ -65,7 +68,7 @@ if(IMAGEBAKE_VERIFIERS)
             continue()
         endif()
         ExternalProject_Add(verifier-${arch}
-            SOURCE_DIR ${CMAKE_CURRENT_SOURCE_DIR}/verifier
+            SOURCE_DIR ${PROJECT_SOURCE_DIR}/agent
             BINARY_DIR ${PROJECT_BINARY_DIR}/verifier-${arch}
             CMAKE_ARGS -DCMAKE_CXX_COMPILER=${compiler_${arch}} -DIMAGEBAKE_WERROR=${IMAGEBAKE_WERROR}
                 -Dversion=${PROJECT_VERSION} -Doutput=${data_directory}/verifier/${arch} --log-level=WARNING

@@ -1,3 +1,11 @@
+# The verifier's own sources, built for this host so that they can be tested.
+file(GLOB verifier_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/agent/verifier/*.cpp)
+list(FILTER verifier_sources EXCLUDE REGEX "/main.cpp$")
+add_library(verifier STATIC ${verifier_sources})
+target_include_directories(verifier PUBLIC ${PROJECT_SOURCE_DIR}/agent)
+target_link_libraries(verifier PUBLIC checks)
+set_target_properties(verifier PROPERTIES UNITY_BUILD ${IMAGEBAKE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+
 add_library(test_support STATIC fuzz/targets.cpp)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC

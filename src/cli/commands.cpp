@@ -2,14 +2,14 @@
 
 #include <fcntl.h>
 
-#include "bake/bake.h"
-#include "bake/choose.h"
-#include "bake/doctor.h"
+#include "cli/doctor.h"
 #include "cli/result_files.h"
 #include "core/interrupt.h"
 #include "disk/packer.h"
 #include "firewall/ruleset.h"
 #include "host/locations.h"
+#include "pipeline/bake.h"
+#include "pipeline/choose.h"
 #include "profile/document.h"
 #include "report/comparison.h"
 #include "report/documents.h"

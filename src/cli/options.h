@@ -1,8 +1,8 @@
 #pragma once
 
-#include "bake/request.h"
 #include "firewall/terraform.h"
 #include "host/log.h"
+#include "pipeline/request.h"
 
 namespace imagebake {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bake/result.h"
 #include "cli/options.h"
+#include "pipeline/result.h"
 
 namespace imagebake {
 

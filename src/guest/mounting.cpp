@@ -3,7 +3,7 @@
 
 #include "guest/host_support.h"
 #include "guest/mounted_guest.h"
-#include "node/mounts.h"
+#include "system/mounts.h"
 
 namespace imagebake {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "node/iptables.h"
 #include "plan/needs.h"
 #include "survey/firewalls.h"
+#include "system/iptables.h"
 
 namespace imagebake {
 namespace {

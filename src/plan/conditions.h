@@ -1,9 +1,9 @@
 #pragma once
 
-#include "node/units.h"
 #include "plan/boot_settings.h"
 #include "profile/profile.h"
 #include "survey/initramfs.h"
+#include "system/units.h"
 
 namespace imagebake {
 

@@ -1,11 +1,11 @@
 #include "plan/generalize.h"
 
 #include "core/settings.h"
-#include "node/arguments.h"
-#include "node/mounts.h"
-#include "node/units.h"
 #include "plan/leftovers.h"
 #include "plan/projection.h"
+#include "system/arguments.h"
+#include "system/mounts.h"
+#include "system/units.h"
 
 namespace imagebake {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "containers/container_image.h"
 #include "guest/entry.h"
+#include "oci/container_image.h"
 #include "packages/source_record.h"
 #include "profile/profile.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "node/missing_modules.h"
 #include "plan/goal.h"
 #include "survey/survey.h"
+#include "system/missing_modules.h"
 
 namespace imagebake {
 

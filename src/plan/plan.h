@@ -1,6 +1,6 @@
 #pragma once
 
-#include "containers/store.h"
+#include "kubernetes/store.h"
 #include "plan/boot_change.h"
 #include "plan/goal.h"
 #include "plan/space.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "containers/store.h"
+#include "kubernetes/store.h"
 #include "packages/transaction.h"
 #include "plan/goal.h"
 #include "survey/survey.h"

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "containers/store.h"
-#include "node/kernels.h"
+#include "kubernetes/store.h"
 #include "packages/transaction.h"
 #include "plan/edit.h"
+#include "system/kernels.h"
 
 namespace imagebake {
 

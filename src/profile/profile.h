@@ -7,13 +7,13 @@
 #include "core/settings.h"
 #include "core/traffic.h"
 #include "core/unit_name.h"
-#include "node/arguments.h"
-#include "node/hazard.h"
-#include "node/kubernetes.h"
-#include "node/module_options.h"
-#include "node/modules.h"
-#include "node/sysctls.h"
-#include "node/test_order.h"
+#include "manifest/kubernetes.h"
+#include "system/arguments.h"
+#include "system/hazard.h"
+#include "system/module_options.h"
+#include "system/modules.h"
+#include "system/sysctls.h"
+#include "system/test_order.h"
 
 namespace imagebake {
 

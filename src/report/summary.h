@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bake/result.h"
+#include "pipeline/result.h"
 
 namespace imagebake {
 

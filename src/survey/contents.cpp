@@ -1,7 +1,7 @@
 #include "survey/contents.h"
 
-#include "containers/store.h"
 #include "core/layout.h"
+#include "kubernetes/store.h"
 #include "survey/privacy.h"
 
 namespace imagebake {

@@ -1,7 +1,7 @@
 #include "survey/firewalls.h"
 
 #include "core/settings.h"
-#include "node/units.h"
+#include "system/units.h"
 
 namespace imagebake {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "core/json.h"
 #include "guest/entry.h"
-#include "node/kernels.h"
-#include "node/kubernetes.h"
+#include "manifest/kubernetes.h"
 #include "packages/source_record.h"
+#include "system/kernels.h"
 
 namespace imagebake {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/scratch.h"
-#include "node/modules.h"
+#include "system/modules.h"
 
 namespace imagebake {
 

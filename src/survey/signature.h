@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node/kernels.h"
+#include "system/kernels.h"
 
 namespace imagebake {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "guest/guest.h"
-#include "node/mounts.h"
+#include "system/mounts.h"
 
 namespace imagebake {
 

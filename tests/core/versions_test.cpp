@@ -3,8 +3,8 @@
 #include <rpm/rpmver.h>
 
 #include "core/process.h"
-#include "node/kernels.h"
 #include "support/testing.h"
+#include "system/kernels.h"
 
 namespace imagebake {
 namespace {

@@ -1,6 +1,6 @@
 // What every Guest promises. The unit tests rest on the one in memory, so it is held to the real one's behaviour.
-#include "bake/open_disk.h"
 #include "host/locations.h"
+#include "pipeline/open_disk.h"
 #include "support/testing.h"
 
 namespace imagebake {

@@ -4,8 +4,8 @@
 #include "guest/scan.h"
 #include "guest/volumes.h"
 #include "host/archive.h"
-#include "node/mounts.h"
 #include "support/testing.h"
+#include "system/mounts.h"
 
 namespace imagebake {
 

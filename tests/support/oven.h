@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 
-#include "bake/carry_out.h"
-#include "bake/choose.h"
-#include "bake/planning.h"
-#include "bake/verdict.h"
 #include "core/process.h"
+#include "pipeline/carry_out.h"
+#include "pipeline/choose.h"
+#include "pipeline/planning.h"
+#include "pipeline/verdict.h"
 #include "support/testing.h"
 
 namespace imagebake {

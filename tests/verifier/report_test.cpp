@@ -1,8 +1,8 @@
 #include "verifier/report.h"
 
-#include "boot/boot_test.h"
-#include "node/nft.h"
 #include "support/testing.h"
+#include "system/nft.h"
+#include "trial/boot_test.h"
 
 namespace imagebake::verifier {
 

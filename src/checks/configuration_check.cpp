@@ -1,0 +1,68 @@
+// What the user has written is judged by the programs that will read it.
+#include <fmt/core.h>
+
+#include "checks/own_files.h"
+
+namespace imagebake {
+namespace {
+
+/// A program that can test its own configuration, and says by its status how that went.
+struct SelfTest {
+    const char* name;
+    Strings files;  // globs of those that it reads
+    const char* script;
+};
+
+const std::vector<SelfTest> self_tests{
+    // A cloud image has no host key yet.
+    {.name = "sshd",
+     .files = {"/etc/ssh/sshd_config", "/etc/ssh/sshd_config.d/*"},
+     .script = R"(mkdir /run/sshd; ssh-keygen -q -N "" -t ed25519 -f /run/key && "$program" -t -h /run/key)"},
+    // Given a file, it leaves modes alone, of which it asks more than sudo does.
+    {.name = "visudo", .files = {"/etc/sudoers", "/etc/sudoers.d/*"}, .script = "visudo -c -f /etc/sudoers"},
+    {.name = "udevadm",
+     .files = {"/etc/udev/rules.d/*.rules", "/usr/lib/udev/rules.d/*.rules"},
+     .script = R"(udevadm verify --help 2>&1 | grep -q no-style || exit 0
+udevadm verify --no-style --no-summary --resolve-names=never "$@")"},
+    // Its status is 0 whatever it has found.
+    {.name = "netplan",
+     .files = {"/etc/netplan/*.yaml"},
+     .script = "! netplan get 2>&1 >/dev/null | grep '^Command failed'"},
+};
+
+Opinion run_self_test(const SelfTest& test, const OwnFiles& own) {
+    constexpr int not_installed = 100;
+    const auto files = own.matching(test.files);
+    if (files.empty()) return std::nullopt;
+    const auto names = texts(files, std::mem_fn(&GuestPath::str));
+    const auto result =
+        own.ask(fmt::format("program=$(command -v {}) || exit {}\n{}", test.name, not_installed, test.script), names);
+    if (result.status == not_installed) return std::nullopt;
+    if (result.succeeded()) return Faults();
+    return Faults{
+        {.problem = {fmt::format("{} refuses its configuration:\n{}", test.name, own.quote(result.output, files)),
+                     "mend " + join_some(names)},
+         .severity = Outcome::fail}};
+}
+
+}  // namespace
+
+Finding check_configuration(const Case& image) {
+    if (image.view.mounted == nullptr) return {Outcome::not_applicable, "files are judged once they are written"};
+    const OwnFiles own(image);
+    Strings judges;
+    Faults faults;
+    const auto hear = [&](const char* judge, const Opinion& opinion) {
+        if (!opinion) return;
+        judges.emplace_back(judge);
+        append(faults, *opinion);
+    };
+    for (const auto& test : self_tests) hear(test.name, run_self_test(test, own));
+    hear("systemd", ask_systemd(own));
+    hear("containerd", ask_containerd(own));
+    hear("kubelet", ask_kubelet(own));
+    return weigh(
+        faults, judges.empty() ? "no file of yours is for a program that can judge it" : "accepted by " + join(judges));
+}
+
+}  // namespace imagebake

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/arch.h"
+#include "oci/container_image.h"
+
+namespace imagebake {
+
+// The OCI image format, and Docker's second schema, which differs from it only in its media types.
+
+/// The limit for an index, a manifest or a configuration.
+inline constexpr auto largest_document = 4 * mib;
+inline constexpr std::string_view oci_manifest_type = "application/vnd.oci.image.manifest.v1+json";
+
+/// Where an image's documents come from. Each is asked for by its digest, and must be checked against it.
+struct DocumentSource {
+    std::function<std::string(const std::string& digest)> manifest;
+    std::function<std::string(const std::string& digest, const Blob& manifest)> configuration;
+};
+
+/// Follows the index or manifest with this digest to what `arch` needs. Throws if it has nothing for that.
+[[nodiscard]] ImageParts find_parts(const std::string& digest, Arch arch, const DocumentSource& source);
+
+/// Whether an index's entry says that it is for another platform.
+[[nodiscard]] bool names_other_platform(const Json& entry, Arch arch);
+
+[[nodiscard]] Json descriptor_of(const Blob& blob);
+/// Throws bad input, or a JSON exception, unless it has a SHA-256 digest and a size.
+[[nodiscard]] Blob blob_of(const Json& descriptor);
+
+/// Writes an archive that `ctr images import` takes, with each image under all of its names.
+void write_image_archive(const std::vector<ContainerImage>& images, const fs::path& file);
+
+}  // namespace imagebake

@@ -1,0 +1,236 @@
+#include "oci/registry.h"
+
+#include <fmt/core.h>
+
+#include "core/process.h"
+#include "host/digest.h"
+#include "host/http.h"
+#include "host/log.h"
+#include "host/outage.h"
+#include "oci/oci.h"
+#include "oci/signature_policy.h"
+
+namespace imagebake {
+namespace {
+
+std::string source_of(const ContainerImage& image, const std::string& digest) {
+    return "docker://" + image.record.reference.with_digest(digest);
+}
+
+std::string blob_entry(const std::string& digest) { return replace_all(digest, ":", "-"); }
+
+/// Signatures are kept by repository, and are counted from 1, as in skopeo's directories.
+std::string signature_entry(const ContainerImage& image, const ImageParts& parts, int number) {
+    return fmt::format("signature-{}-{}", sha256(source_of(image, parts.manifest.digest)), number);
+}
+
+void require_skopeo() {
+    if (!find_program("skopeo")) throw host_failure("pulling an image takes skopeo", "sudo apt-get install skopeo");
+}
+
+/// skopeo ends with a line such as: time="..." level=fatal msg="REASON"
+std::string skopeo_reason(const std::string& output) {
+    const auto start = output.rfind("msg=\"");
+    if (start == std::string::npos) return last_lines(output, 2);
+    return replace_all(replace_all(unquote(trim(output.substr(start + 4))), "\\\"", "'"), "\\n", " ");
+}
+
+/// skopeo's exit status does not tell, and its own retries leave out a server's errors.
+bool tells_of_outage(const std::string& reason) {
+    const Strings signs{
+        "http status: 5", "from registry 5",   "statuscode: 5",   "status code 5",      "service unavailable",
+        "bad gateway",    "too many requests", "toomanyrequests", "connection refused", "connection reset",
+        "i/o timeout",    "handshake timeout", "gateway timeout", "unexpected eof",     ": eof"};
+    return std::any_of(signs.begin(), signs.end(),
+                       [text = lower(reason)](const auto& sign) { return has(text, sign); });
+}
+
+Error pull_failure(const ContainerImage& image, const std::string& reason) {
+    const auto says = [text = lower(reason)](const char* part) { return has(text, part); };
+    const auto registry = image.record.reference.registry();
+    if (says("no space left")) return host_failure(reason, "free some, or set XDG_CACHE_HOME", ErrorKind::no_space);
+    if (says("source image rejected"))
+        return unmet("your signature policy refuses it: " + reason, "see containers-policy.json(5)");
+    if (says("unauthorized") || says("authentication required") || says("denied") || says("invalid username")) {
+        return unmet("the registry refuses the login, or hides the image: " + reason,
+                     image.why.is_baked ? "pass your profile: a registry that only the manifest names gets no login"
+                                        : "run 'skopeo login " + registry + "', or set REGISTRY_AUTH_FILE");
+    }
+    if (says("manifest unknown") || says("name unknown") || says("not found"))
+        return unmet("the registry has no such image: " + reason, "check its name and tag");
+    return unmet(reason, "mirrors, and registries without TLS, are set up in containers-registries.conf(5)");
+}
+
+std::uint64_t bytes_in(const fs::path& directory) {
+    std::uint64_t total = 0;
+    std::error_code gone;  // skopeo renames its files as it goes
+    for (const auto& file : fs::directory_iterator(directory, gone)) {
+        const auto size = file.file_size(gone);
+        total += gone ? 0 : size;
+    }
+    return total;
+}
+
+/// skopeo itself would wait for ever on a server that has stalled.
+ProcessResult run_until_stalled(const Strings& command, const std::function<std::uint64_t()>& count_received) {
+    constexpr auto patience = 2 * stall_limit;  // a login and a manifest come first, and show no progress
+    auto last_progress = std::chrono::steady_clock::now();
+    std::uint64_t received = 0;
+    Process process(command);
+    while (!process.poll(std::chrono::milliseconds(200))) {
+        const auto now = std::chrono::steady_clock::now();
+        const auto before = std::exchange(received, count_received ? count_received() : 0);
+        if (received != before) last_progress = now;
+        if (now - last_progress <= patience) continue;
+        Outage silence(fmt::format("the registry has sent nothing for {} s", patience.count()));
+        silence.is_stall = true;
+        throw Outage(silence);
+    }
+    return process.so_far();
+}
+
+}  // namespace
+
+Registry::Registry(Arch arch, const Scratch& scratch, bool offline)
+    : arch_(arch), scratch_(scratch), offline_(offline), cache_(scratch) {}
+
+std::optional<fs::path> Registry::cached(const std::string& digest) const {
+    if (documents_.contains(digest)) return documents_.at(digest);
+    const auto file = cache_.take(blob_entry(digest));
+    return file && "sha256:" + hash_file(*file) == digest ? file : std::nullopt;
+}
+
+std::string Registry::skopeo(const ContainerImage& image, const Strings& arguments,
+                             const std::function<std::uint64_t()>& count_received) const {
+    if (offline_) throw unmet("it is not in the cache, and --offline forbids fetching it");
+    if (Url::parse("https://" + image.record.reference.registry()).value_or(Url{}).is_link_local())
+        throw bad_input("its registry is a link-local address");
+    require_skopeo();
+
+    Strings command{"skopeo", "--tmpdir", scratch_.path(), arguments.at(0)};
+    if (image.why.is_baked) command.emplace_back(arguments[0] == "copy" ? "--src-no-creds" : "--no-creds");
+    command.insert(command.end(), arguments.begin() + 1, arguments.end());
+    log::debug(join(texts(command, shell_quote), " "));
+
+    ProcessResult result;
+    outlast_outages([&] {
+        result = run_until_stalled(command, count_received);
+        if (result.status == 0) return;
+        const auto reason = skopeo_reason(result.err);
+        if (tells_of_outage(reason)) throw Outage(reason);
+        throw pull_failure(image, reason);
+    });
+    return result.out;
+}
+
+std::string Registry::digest_of_tag(const ContainerImage& image) const {
+    const auto name = image.record.reference.key();
+    const auto last_seen = "tag-" + sha256(name);
+    if (const auto file = offline_ ? cache_.take(last_seen) : std::nullopt) {
+        if (auto digest = read_file(*file).value_or(""); is_digest(digest)) return digest;
+    }
+    const auto text = skopeo(image, {"inspect", "--raw", "docker://" + name});
+    auto digest = "sha256:" + sha256(text);
+    cache_.keep_text(blob_entry(digest), text);
+    cache_.keep_text(last_seen, digest);
+    return digest;
+}
+
+std::string Registry::document(const ContainerImage& image, const std::string& digest, const Strings& arguments) const {
+    auto file = cached(digest);
+    if (!file) {
+        const auto text = skopeo(image, arguments);
+        if ("sha256:" + sha256(text) != digest) throw unmet("the registry sent something other than " + digest);
+        file = scratch_.fresh("document");
+        write_file(*file, text);
+        cache_.keep(blob_entry(digest), *file);
+    }
+    documents_[digest] = *file;
+    return read_named_file(*file, "the cached manifest", largest_document);
+}
+
+void Registry::look_up(ContainerImage& image) const {
+    const DocumentSource source{
+        .manifest =
+            [&](const std::string& digest) {
+                return document(image, digest, {"inspect", "--raw", source_of(image, digest)});
+            },
+        .configuration =
+            [&](const std::string& digest, const Blob& manifest) {
+                return document(image, digest, {"inspect", "--raw", "--config", source_of(image, manifest.digest)});
+            }};
+    const auto digest = image.record.digest.empty() ? digest_of_tag(image) : image.record.digest;
+    image.set_parts(find_parts(digest, arch_, source));
+}
+
+void Registry::download(const ContainerImage& image, const ImageParts& parts, const fs::path& policy,
+                        BlobFiles& files) const {
+    const auto directory = scratch_.fresh("pulled");
+    const auto count_received = [&] {
+        const auto received = bytes_in(directory);
+        log::progress(received, parts.size(), log::Unit::bytes);
+        return received;
+    };
+    Strings arguments{"copy", "--quiet", "--preserve-digests", source_of(image, parts.manifest.digest),
+                      "dir:" + directory.string()};
+    if (!policy.empty()) append(arguments, {"--policy", policy});
+    skopeo(image, arguments, count_received);
+    for (const auto& blob : parts.blobs) {
+        if (!fs::exists(directory / blob.hex())) continue;
+        files[blob.digest] = directory / blob.hex();
+        cache_.keep(blob_entry(blob.digest), files[blob.digest]);
+    }
+    int number = 1;
+    for (; fs::exists(directory / fmt::format("signature-{}", number)); ++number)
+        cache_.keep(signature_entry(image, parts, number), directory / fmt::format("signature-{}", number));
+    cache_.keep_text(signature_entry(image, parts, number), "");  // ends the list, which may have been longer
+}
+
+std::string Registry::objection_to_cached(const ContainerImage& image, const ImageParts& parts, const fs::path& policy,
+                                          const BlobFiles& files) const {
+    require_skopeo();
+    const auto directory = scratch_.fresh("judged");
+    fs::create_directory(directory);
+    fs::create_symlink(files.at(parts.manifest.digest), directory / "manifest.json");
+    for (const auto& [digest, file] : files) fs::create_symlink(file, directory / Blob{.digest = digest}.hex());
+    for (int number = 1;; ++number) {
+        const auto signature = cache_.take(signature_entry(image, parts, number));
+        if (!signature || fs::is_empty(*signature)) break;
+        fs::rename(*signature, directory / fmt::format("signature-{}", number));
+    }
+    // Only a copy asks the policy.
+    const auto copy = scratch_.fresh("admitted");
+    const auto result = run({"skopeo", "--tmpdir", scratch_.path(), "--policy", policy, "copy", "--quiet",
+                             "--preserve-digests", "dir:" + directory.string(), "dir:" + copy.string()},
+                            std::chrono::hours(1));
+    fs::remove_all(copy);
+    return result.status == 0 ? "" : fmt::format("{} (as it is cached)", skopeo_reason(result.err));
+}
+
+void Registry::pull(ContainerImage& image) const {
+    const auto parts = image.parts.value_or(ImageParts{});
+    const auto policy = SignaturePolicy::of_user(image.record.reference);
+    const auto policy_file = policy ? scratch_.fresh("policy.json") : fs::path();
+    if (policy) write_file(policy_file, policy->text());
+
+    BlobFiles files;
+    for (const auto& blob : parts.blobs) {
+        if (const auto file = cached(blob.digest)) files[blob.digest] = *file;
+    }
+    const bool is_whole = std::all_of(parts.blobs.begin(), parts.blobs.end(),
+                                      [&](const Blob& blob) { return files.contains(blob.digest); });
+    const bool is_judged = is_whole && policy && !policy->accepts_anything();
+    const auto objection = is_judged ? objection_to_cached(image, parts, policy_file, files) : "";
+    if (offline_ && !objection.empty()) throw pull_failure(image, objection);
+    // It may have been signed since it was cached.
+    if (!is_whole || !objection.empty()) download(image, parts, policy_file, files);
+
+    for (const auto& blob : parts.blobs) {
+        std::error_code missing;
+        if (fs::file_size(files[blob.digest], missing) != blob.size)
+            throw unmet(fmt::format("{} did not come, or not with the size that the manifest gives", blob.digest));
+        image.contents[blob.digest] = Content(files[blob.digest], 0, blob.size, blob.hex());
+    }
+}
+
+}  // namespace imagebake

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+
+#include "disk/input.h"
+#include "disk/output_choice.h"
+#include "packages/supplier.h"
+#include "profile/library.h"
+#include "trial/boot_test.h"
+
+namespace imagebake {
+
+/// Which image, and how to open it.
+struct ImageRequest {
+    fs::path file{};
+    InputOptions input{};
+    Accelerator accelerator = Accelerator::automatic;
+};
+
+/// What the image is to become. What is left out is as the image's manifest has it, or else detected.
+struct GoalRequest {
+    ProfileChoice choice{};
+    std::optional<KernelScope> kernels{};
+    bool offline = false;  // then the profile's downloads come from the cache
+};
+
+enum class BootChoice {
+    automatic,  // the node test if the profile has Kubernetes or tests, and else no boot
+    none,
+    boot,  // the same, but a boot in any case
+    node,
+};
+
+struct Result;
+
+/// A small file that describes the outputs, and so is published with them or not at all.
+struct Companion {
+    fs::path path;
+    std::function<std::string(const Result&)> text;
+};
+
+/// All that a user can ask of a bake.
+struct Request {
+    ImageRequest image{};
+    GoalRequest goal{};
+    std::optional<std::uint64_t> growth{};
+    PackageOptions packages{};
+    bool wants_lock = false;
+
+    // A preview stops before it needs these.
+    std::chrono::seconds script_limit{1800};
+    std::vector<OutputOptions> outputs{};
+    std::vector<Companion> companions{};
+    fs::path checksums{};          // where to list the outputs' hashes, if anywhere
+    fs::path failed_disk{};        // where to keep the disk if the bake fails, if anywhere
+    bool replaces_others = false;  // those two may exist
+    BootChoice boot_choice = BootChoice::automatic;
+    BootOptions boot{};
+    bool wants_hashes = false;  // of the input and the outputs, which takes a while
+};
+
+}  // namespace imagebake
