@@ -97,10 +97,7 @@ std::vector<Problem> reckless_enforcement(const Profile& profile) {
         problems.push_back({fmt::format("enforcing with no network '{}' would {}", name, harm),
                             fmt::format("name it in a profile: firewall: {{networks: {{{}: [RANGE, ...]}}}}", name)});
     }
-    // k3s and RKE2 open the ports of servers and agents alike.
-    const Strings roles{"control-plane", "worker", "k3s", "rke2"};
-    if (std::find_first_of(roles.begin(), roles.end(), profile.components.begin(), profile.components.end()) ==
-        roles.end()) {
+    if (!profile.role()) {
         problems.push_back({"enforcing with no role would close the API server's and etcd's ports",
                             "add --with control-plane, or --with worker if that is meant"});
     }

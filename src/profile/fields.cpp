@@ -7,36 +7,14 @@ namespace {
 
 std::string label_of(const Node& node) { return node.key.empty() ? "this entry" : "'" + node.key + "'"; }
 
-/// Whether this is an optional single value that was left blank, which must not pass for its default. Keys that are
-/// required have messages of their own, and a blank list or section is an empty one.
-bool lacks_value(const Node& node) {
-    const Strings text_keys{"description", "reason",        "suite",  "only_on", "provides", "companion", "source",
-                            "archive",     "link",          "script", "run",     "owner",    "group",     "if_exists",
-                            "timeout",     "cilium_settle", "within", "sha256",  "key_url"};
-    const Strings choice_keys{"schema",
-                              "extends",
-                              "mode",
-                              "untracked_replies",
-                              "directory",
-                              "absent",
-                              "repo_gpgcheck",
-                              "fallback",
-                              "fails",
-                              "upgrade",
-                              "version",
-                              "hold",
-                              "keep",
-                              "generalize",
-                              "kubernetes",
-                              "mirror",
-                              "containerd_mirror",
-                              "registry",
-                              "rerun",
-                              "unpack"};
-    // A template with an unset variable leaves "", which is a text but no choice.
-    if (contains(choice_keys, node.key))
-        return node.is_empty() || (node.kind == Node::Kind::scalar && trim(node.text).empty());
-    return contains(text_keys, node.key) && node.is_empty();
+bool lacks_value(const Node& node, Blank blank) {
+    if (blank == Blank::allowed) return false;
+    const bool is_empty_text = node.kind == Node::Kind::scalar && trim(node.text).empty();
+    return node.is_empty() || (blank == Blank::refused_quoted && is_empty_text);
+}
+
+Strings field_names(std::span<const Field> fields) {
+    return texts(fields, [](const Field& field) { return field.name; });
 }
 
 }  // namespace
@@ -51,18 +29,22 @@ void Fields::complain_of_blank(const Node& node) {
                          .where = node.key_where});
 }
 
-bool Fields::section(const Node& node, const Strings& allowed) {
+bool Fields::section(const Node& node, std::span<const Field> allowed) {
     if (node.is_empty() || (node.kind == Node::Kind::list && node.items.empty())) return true;
     if (node.kind != Node::Kind::map) {
-        complain(node, label_of(node) + " must be a map", "its keys are " + join(allowed));
+        complain(node, label_of(node) + " must be a map", "its keys are " + join(field_names(allowed)));
         return false;
     }
     for (const auto& item : node.items) {
-        if (contains(allowed, item.key) && lacks_value(item)) complain_of_blank(item);
-        if (contains(allowed, item.key) || item.key.starts_with("x-")) continue;  // x- keys are homes for anchors
-        const auto nearest = suggest(item.key, allowed);
-        problems_.push_back({"unknown key '" + item.key + "'",
-                             nearest.empty() ? "the keys here are " + join(allowed) : nearest, item.key_where});
+        const auto is_its = [&](const Field& field) { return item.key == field.name; };
+        if (const auto field = std::find_if(allowed.begin(), allowed.end(), is_its); field != allowed.end()) {
+            if (lacks_value(item, field->shape.blank)) complain_of_blank(item);
+        } else if (!item.key.starts_with("x-")) {  // x- keys are homes for anchors
+            const auto known = field_names(allowed);
+            const auto nearest = suggest(item.key, known);
+            problems_.push_back({"unknown key '" + item.key + "'",
+                                 nearest.empty() ? "the keys here are " + join(known) : nearest, item.key_where});
+        }
     }
     return true;
 }
@@ -177,6 +159,19 @@ std::optional<GuestPath> Fields::guest_path(const Node& node) {
     return std::nullopt;
 }
 
+Strings Fields::fingerprints(const Node& node) {
+    Strings result;
+    for (const auto& item : list(node)) {
+        const auto hex = lower(join(words(line(item)), ""));  // gpg prints it in groups
+        if (hex.size() != 40 || hex.find_first_not_of("0123456789abcdef") != std::string::npos) {
+            complain(item, "'" + item.text + "' is not a key's fingerprint",
+                     "it has 40 hex digits, which 'gpg --show-keys FILE' prints");
+        }
+        result.push_back(hex);
+    }
+    return result;
+}
+
 Why Fields::why(const Node& entry) {
     const auto reason = line(entry["reason"]);
     Why why{.reason = reason.empty() ? "listed in " + from_.name : reason,
@@ -195,7 +190,7 @@ std::vector<Wanted<std::string>> Fields::names(const Node& node, std::string_vie
     std::vector<Wanted<std::string>> result;
     for (const auto& item : list(node)) {
         if (item.is_empty()) continue;
-        if (item.kind == Node::Kind::map) section(item, {"name", "reason"});
+        if (item.kind == Node::Kind::map) section(item, shape::name_fields);
         if (item.kind == Node::Kind::map && item["name"].is_empty()) {
             complain(item, "this entry has no 'name'");
             continue;
@@ -204,6 +199,23 @@ std::vector<Wanted<std::string>> Fields::names(const Node& node, std::string_vie
         if (!name.empty()) result.push_back({std::move(name), why(item)});
     }
     return result;
+}
+
+std::vector<Wanted<UnitName>> Fields::unit_names(const Node& node) {
+    std::vector<Wanted<UnitName>> units;
+    for (const auto& entry : names(node, "_-.@:\\", "unit name")) {
+        const auto stem = entry.what.substr(0, entry.what.rfind('.') + 1);
+        const auto type = stem.empty() ? "" : slip_for(entry.what.substr(stem.size()), UnitName::types());
+        if (!type.empty()) {
+            complain(node, "'" + entry.what + "' has no known type of unit",
+                     fmt::format("did you mean '{}{}'?", stem, type));
+        } else if (const auto name = UnitName::parse(entry.what)) {
+            units.push_back({*name, entry.why});
+        } else {
+            complain(node, "'" + entry.what + "' is not a valid unit name");
+        }
+    }
+    return units;
 }
 
 }  // namespace imagebake

@@ -4,6 +4,7 @@
 
 #include "profile/node.h"
 #include "profile/profile.h"
+#include "profile/shape.h"
 
 namespace imagebake {
 
@@ -14,6 +15,9 @@ struct Provenance {
     Author author = Author::unknown;
     bool is_manifest = false;
 };
+
+/// These mean nothing to GRUB, a shell or modprobe, so an argument or a value needs no quotes in any of their files.
+inline constexpr std::string_view unquoted_letters = "_-.,:=/+@%";
 
 /// Reads values as people type them. It notes every problem and goes on, so that all are reported together.
 class Fields {
@@ -28,7 +32,7 @@ public:
     [[nodiscard]] const fs::path& directory() const { return from_.directory; }
 
     /// Whether the node is a map or empty. Keys other than `allowed` are problems, and so are blank single values.
-    bool section(const Node& node, const Strings& allowed);
+    bool section(const Node& node, std::span<const Field> allowed);
     /// The values of a map with free keys.
     [[nodiscard]] std::span<const Node> entries(const Node& node);
     /// A list's items. One value stands for a list of one.
@@ -46,12 +50,15 @@ public:
     [[nodiscard]] fs::path host_path(const Node& node);
     [[nodiscard]] std::string url(const Node& node, std::string_view what);
     [[nodiscard]] std::optional<GuestPath> guest_path(const Node& node);
+    /// Of OpenPGP keys, in small letters and without spaces.
+    [[nodiscard]] Strings fingerprints(const Node& node);
 
     /// The entry's `reason`, or one that names this file.
     [[nodiscard]] Why why(const Node& entry);
     /// A list of `name` or `{name: ..., reason: ...}`, whose names are made of letters, digits and `extra`.
     [[nodiscard]] std::vector<Wanted<std::string>> names(const Node& node, std::string_view extra,
                                                          std::string_view what);
+    [[nodiscard]] std::vector<Wanted<UnitName>> unit_names(const Node& node);
 
 private:
     Provenance from_;

@@ -70,6 +70,22 @@ std::vector<Wanted<ModuleName>> Profile::modules() const {
     return all;
 }
 
+std::optional<Role> Profile::role() const {
+    struct Statement {
+        const char* component;
+        Role role;
+    };
+    // The first that the profile has counts. k3s and RKE2 bring the control plane, and are agents if it is dropped.
+    constexpr Statement statements[]{{"control-plane", Role::control_plane},
+                                     {"worker", Role::worker},
+                                     {"k3s", Role::worker},
+                                     {"rke2", Role::worker}};
+    for (const auto& statement : statements) {
+        if (contains(components, statement.component)) return statement.role;
+    }
+    return std::nullopt;
+}
+
 bool Profile::suits(const Settings& os_release) const {
     return std::all_of(applies_to.begin(), applies_to.end(), [&](const auto& field) {
         const auto actual = value_of(os_release, field.first);

@@ -184,6 +184,19 @@ struct Cni {
     Why why{};
 };
 
+/// What a node does in its cluster. A control plane can run all that a worker can.
+enum class Role { control_plane, worker };
+
+/// An entry's name, as a profile spells it.
+template <typename Thing>
+[[nodiscard]] std::string wanted_name(const Wanted<Thing>& entry) {
+    if constexpr (std::is_same_v<Thing, std::string>) {
+        return entry.what;
+    } else {
+        return entry.what.str();
+    }
+}
+
 /// What an image is to become: one file's worth, or all of them merged.
 struct Profile {
     std::string name;
@@ -225,7 +238,9 @@ struct Profile {
     [[nodiscard]] bool seeks_newest() const {
         return upgrade.value_or(Upgrade::none) != Upgrade::none || kernel.kind() == KernelChoice::Kind::latest;
     }
-    [[nodiscard]] bool is_control_plane() const { return contains(components, "control-plane"); }
+    /// Nothing if no component says.
+    [[nodiscard]] std::optional<Role> role() const;
+    [[nodiscard]] bool is_control_plane() const { return role() == Role::control_plane; }
     [[nodiscard]] bool suits(const Settings& os_release) const;
     [[nodiscard]] bool loads(const ModuleName& wanted) const;
     [[nodiscard]] bool masks(std::string_view unit) const;

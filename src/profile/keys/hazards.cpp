@@ -1,10 +1,43 @@
 #include <fmt/core.h>
 
-#include "core/unit_name.h"
-#include "profile/parse.h"
+#include <functional>
+
+#include "profile/keys.h"
+#include "profile/lists.h"
 
 namespace imagebake {
 namespace {
+
+constexpr Field below_field{"below", {.plain = R"({"type": "integer"})"}};
+
+/// The keys of all kinds of sign, for the JSON schema. One sign may have only those of its kind.
+constexpr auto all_sign_fields() {
+    std::array<Field, sign_spellings.size() + 4> fields{{
+        {"line", shape::strings},
+        {"option", shape::strings},
+        {"value", {.plain = R"({"type": ["string", "integer", "array"]})"}},
+        below_field,
+    }};
+    auto next = fields.size() - sign_spellings.size();
+    for (const auto& spelling : sign_spellings) fields[next++] = {spelling.key, shape::strings};
+    return fields;
+}
+
+Strings checks_that_take_hazards() {
+    return texts(hazard_checks, [](std::string_view check) { return check; });
+}
+
+constexpr auto sign_fields = all_sign_fields();
+constexpr Shape signs_shape = shape::list_of(shape::entry("sign", sign_fields, {.nests = true}));
+constexpr Field hazard_fields[]{
+    {"name", shape::needed_text, nullptr, Field::required},
+    {"check", {.choices = checks_that_take_hazards}, nullptr, Field::required},
+    {"when", signs_shape, "All of these must be seen", Field::required},
+    {"unless", signs_shape, "None of these may be seen"},
+    {"fails", shape::flag, "Else it warns"},
+    shape::reason,
+    {"remedy", shape::needed_text, nullptr, Field::required},
+};
 
 Strings parse_lines(Fields& fields, const Node& node) {
     Strings result;
@@ -40,9 +73,9 @@ std::optional<Sign> parse_sign(Fields& fields, const Node& item) {
         return std::nullopt;
     }
     const auto& spelling = *std::find_if(sign_spellings.begin(), sign_spellings.end(), is_given);
-    Strings keys{spelling.key};
-    if (spelling.patterns_key != nullptr) keys.emplace_back(spelling.patterns_key);
-    if (spelling.kind == Sign::Kind::sysctl) keys.emplace_back("below");
+    std::vector<Field> keys{{spelling.key, shape::strings}};
+    if (spelling.patterns_key != nullptr) keys.push_back({spelling.patterns_key, shape::strings});
+    if (spelling.kind == Sign::Kind::sysctl) keys.push_back(below_field);
     fields.section(item, keys);
 
     Sign sign{.kind = spelling.kind, .subjects = parse_subjects(fields, item[spelling.key], spelling)};
@@ -66,17 +99,15 @@ std::vector<Sign> parse_signs(Fields& fields, const Node& node) {
     return signs;
 }
 
-}  // namespace
-
-std::vector<Hazard> parse_hazards(Fields& fields, const Node& node) {
-    const auto checks = texts(hazard_checks, [](std::string_view check) { return check; });
-    std::vector<Hazard> hazards;
+void read_hazards(Fields& fields, const Node& node, Layer& layer) {
+    const auto checks = checks_that_take_hazards();
+    auto& hazards = layer.own.hazards;
     for (const auto& item : Fields::list(node)) {
-        if (!fields.section(item, {"name", "check", "when", "unless", "fails", "reason", "remedy"})) continue;
+        if (!fields.section(item, hazard_fields)) continue;
         bool is_whole = true;
-        for (const auto* key : {"name", "check", "when", "remedy"}) {
-            if (!Fields::list(item[key]).empty()) continue;
-            fields.complain(item, fmt::format("this hazard has no '{}'", key));
+        for (const auto& field : hazard_fields) {
+            if (field.need == Field::optional || !Fields::list(item[field.name]).empty()) continue;
+            fields.complain(item, fmt::format("this hazard has no '{}'", field.name));
             is_whole = false;
         }
         const auto when = parse_signs(fields, item["when"]);
@@ -95,7 +126,45 @@ std::vector<Hazard> parse_hazards(Fields& fields, const Node& node) {
             fields.complain(item, hazard.name + " is already listed in this file", "give each hazard its own name");
         hazards.push_back(hazard);
     }
-    return hazards;
 }
+
+void merge_hazards(Profile& profile, const Profile& top) {
+    add_entries(profile.hazards, top.hazards, std::mem_fn(&Hazard::name), Winner::last);
+}
+
+Json write_hazards(const Profile& profile, const DocumentWriter& writer) {
+    auto list = Json::array();
+    for (const auto& hazard : profile.hazards) list.push_back(writer.explained(hazard_document(hazard), hazard.why));
+    return list;
+}
+
+void read_dropped_hazards(Fields& fields, const Node& node, Layer& layer) {
+    for (const auto& [name, why] : fields.names(node, "-_", "hazard name"))
+        layer.drop.hazards.push_back({.name = name, .why = why});
+}
+
+void drop_hazards(Profile& profile, const Profile& drop, std::vector<Problem>& problems) {
+    for (const auto& hazard : drop.hazards) {
+        // A shipped component may drop what the user has dropped already.
+        std::vector<Problem> unheard;
+        drop_entries(profile.hazards, {hazard}, std::mem_fn(&Hazard::name),
+                     hazard.why.author == Author::shipped ? unheard : problems);
+    }
+}
+
+void forget_hazards(Profile& profile, const std::string& component) { forget_entries(profile.hazards, component); }
+
+}  // namespace
+
+constinit const ProfileKey hazards_key{
+    .name = "hazards",
+    .help = "Known causes of broken nodes, which a bake and the verifier look for",
+    .shape = shape::list_of(shape::entry("hazard", hazard_fields)),
+    .read = read_hazards,
+    .merge = merge_hazards,
+    .write = write_hazards,
+    .drop = {.shape = shape::names, .read = read_dropped_hazards, .take_away = drop_hazards},
+    .forget_baked = forget_hazards,
+};
 
 }  // namespace imagebake

@@ -1,0 +1,53 @@
+#include "profile/writer.h"
+
+namespace imagebake {
+namespace {
+
+/// It is cut as text, since a URL with dnf's variables need not parse.
+std::string without_login(const std::string& address) {
+    const auto scheme_end = address.find("://");
+    if (scheme_end == std::string::npos) return address;
+    auto rest = address.substr(scheme_end + 3);
+    const auto authority = rest.substr(0, rest.find('/'));
+    auto at = authority.rfind('@');
+    // What follows a colon and is no port is the start of a password that has a slash in it.
+    const auto halves = authority.starts_with('[') ? std::nullopt : cut(authority, ':');
+    if (at == std::string::npos && halves && !parse_number(halves->value)) at = rest.rfind('@');
+    if (at != std::string::npos) rest.erase(0, at + 1);
+    return address.substr(0, scheme_end + 3) + rest.substr(0, rest.find('?'));
+}
+
+}  // namespace
+
+Json if_given(Json value) {
+    if (value.empty() || value == Json("") || value == false) return nullptr;
+    return value;
+}
+
+void set_given(Json& map, const char* key, Json value) {
+    if (auto given = if_given(std::move(value)); !given.is_null()) map[key] = std::move(given);
+}
+
+Json DocumentWriter::explained(Json item, const Why& why) const {
+    item["reason"] = why.reason;
+    // Any reader of the schema but a manifest's ignores a key that starts with x-.
+    if (audience_ != Audience::author) item["x-by"] = (why.author == Author::user ? "user:" : "shipped:") + why.origin;
+    return item;
+}
+
+Json DocumentWriter::named(const std::string& name, const Why& why) const { return explained({{"name", name}}, why); }
+
+std::string DocumentWriter::host_path(const fs::path& path) const {
+    return is_for_recipe() ? "(of the host)" : fs::absolute(path).string();
+}
+
+std::string DocumentWriter::named_host_path(const fs::path& path) const {
+    return is_for_recipe() ? path.filename() : fs::absolute(path);
+}
+
+std::string DocumentWriter::url(const std::string& address) const {
+    if (!is_for_recipe()) return address;
+    return address.starts_with("file:") ? "file:" : without_login(address);
+}
+
+}  // namespace imagebake
