@@ -180,7 +180,8 @@ Findings examine_host(Accelerator accelerator) {
         if (failed_checks(findings).empty()) append(findings, examine_appliance(accelerator));
     } catch (const Error& error) {
         stop_if_requested();
-        findings.push_back({Outcome::fail, error.message(), "libguestfs-test-tool shows more", "appliance"});
+        const auto remedy = error.hint().empty() ? "libguestfs-test-tool shows more" : error.hint();
+        findings.push_back({Outcome::fail, error.message(), remedy, "appliance"});
     }
     return findings;
 }

@@ -55,14 +55,14 @@ public:
 
 private:
     // launching.cpp
+    void start_lean(const fs::path& overlay, bool kvm);
+    void start_stock(const fs::path& overlay, bool kvm);
     /// Makes a new handle, with all that the launches have in common.
     void configure(const fs::path& overlay, const std::string& more_kernel_options = {});
     void add_flags(const std::vector<Halves>& qemu_flags);
     void launch();
-    void boot(const fs::path& overlay);
+    /// Nothing if this machine is to boot, and not to start from a saved state.
     [[nodiscard]] std::optional<MachineModel> model_for_states();
-    /// False if the appliance must boot after all.
-    bool try_to_resume(const fs::path& overlay);
     void save_state(const MachineModel& model, const fs::path& directory);
     void resume(const fs::path& overlay, const MachineModel& model, const fs::path& state);
 

@@ -1,9 +1,10 @@
-// Starting the appliance: from a saved state where that is possible, else the lean one, else libguestfs's own.
+// Starting the appliance: the lean one, from its saved state if it is emulated. LIBGUESTFS_PATH names another instead.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <guestfs.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <future>
 
 #include "core/interrupt.h"
@@ -22,15 +23,25 @@ namespace {
 // nothing with them: the image's programs are root in it anyway.
 constexpr std::string_view emulation_options = "mitigations=off norandmaps";
 // On x86, ACPI is slow too, and so are some "fast" instructions: ERMS copies a byte at a time, and PCLMULQDQ multiplies
-// a bit at a time. Linux needs FSRM to go with ERMS. The stock appliance keeps it all, to start where this does not.
+// a bit at a time. Linux needs FSRM to go with ERMS. The stock appliance keeps it all.
 constexpr std::string_view lean_x86_options = " acpi=off init_on_alloc=0";
 constexpr const char* lean_x86_cpu = "max,la57=off,erms=off,fsrm=off,smap=off,pclmulqdq=off,vpclmulqdq=off";
 
-Strings appliance_search_path() {
-    const std::unique_ptr<guestfs_h, void (*)(guestfs_h*)> handle(guestfs_create_flags(GUESTFS_CREATE_NO_CLOSE_ON_EXIT),
-                                                                  guestfs_close);
+// It takes seconds. This only ends a qemu that hangs, and allows for a host that is very busy.
+constexpr std::chrono::minutes state_transfer_limit(5);
+
+/// Where libguestfs keeps the parts of its own appliance.
+std::string stock_appliance_path() {
+    const std::unique_ptr<guestfs_h, void (*)(guestfs_h*)> handle(
+        guestfs_create_flags(GUESTFS_CREATE_NO_CLOSE_ON_EXIT | GUESTFS_CREATE_NO_ENVIRONMENT), guestfs_close);
     if (!handle) throw system_failure("cannot start libguestfs");
-    return words(guestfs_get_path(handle.get()), ":");
+    return guestfs_get_path(handle.get());
+}
+
+std::string lean_appliance_remedy() {
+    return "mend what 'imagebake doctor' or libguestfs-test-tool finds, or use libguestfs's own appliance, which is "
+           "slower: export LIBGUESTFS_PATH=" +
+           shell_quote(stock_appliance_path());
 }
 
 /// The flags for an empty sparse disk.
@@ -61,22 +72,52 @@ void on_console(guestfs_h* /*handle*/, void* watchdog, std::uint64_t /*event*/, 
 
 Appliance::Appliance(const fs::path& overlay, const Scratch& scratch, Accelerator accelerator)
     : scratch_(scratch), hatch_file_(scratch.fresh("hatch.raw")), handle_(nullptr, guestfs_close) {
-    const auto lean = lean_appliance(appliance_search_path(), scratch);
-    with_accelerator(accelerator, [&](bool kvm) {
-        kvm_ = kvm;
-        lean_ = lean;
+    if (!environment("LIBGUESTFS_PATH").empty()) {
+        with_accelerator(accelerator, [&](bool kvm) { start_stock(overlay, kvm); });
+    } else {
         try {
-            if (!try_to_resume(overlay)) boot(overlay);
+            lean_ = lean_appliance(stock_appliance_path(), scratch);
+            with_accelerator(accelerator, [&](bool kvm) { start_lean(overlay, kvm); });
         } catch (const Error& error) {
             stop_if_hopeless(error);
-            if (!lean) throw;
-            log::debug(error.what());
-            log::info("the lean appliance did not start; using libguestfs's own");
-            lean_.reset();
-            boot(overlay);
+            throw host_failure(error.message(), error.hint().empty() ? lean_appliance_remedy() : error.hint(),
+                               error.kind());
         }
-    });
+    }
     watchdog_->launched();
+}
+
+void Appliance::start_lean(const fs::path& overlay, bool kvm) {
+    kvm_ = kvm;
+    const auto model = model_for_states();
+    if (!model) {
+        configure(overlay);
+        launch();
+        return;
+    }
+    const SavedState saved(lean_.value(), *model, scratch_);
+    const auto state = saved.find([&](const fs::path& directory) {
+        with_context("cannot save the appliance's state in " + directory.parent_path().string(),
+                     "if that disk is full, set XDG_CACHE_HOME to another. Otherwise " + lean_appliance_remedy(),
+                     [&] { save_state(*model, directory); });
+    });
+    try {
+        resume(overlay, *model, state);
+    } catch (const Error& error) {
+        stop_if_hopeless(error);
+        saved.discard();
+        throw error.within("cannot resume the saved state",
+                           "it has been deleted, so try again. If this comes back, " + lean_appliance_remedy());
+    }
+}
+
+void Appliance::start_stock(const fs::path& overlay, bool kvm) {
+    kvm_ = kvm;
+    configure(overlay);
+    const StockCache cache;
+    require(guestfs_set_cachedir(handle_.get(), cache.directory().c_str()) == 0, "configure libguestfs");
+    launch();
+    cache.seal();
 }
 
 void Appliance::configure(const fs::path& overlay, const std::string& more_kernel_options) {
@@ -121,27 +162,16 @@ void Appliance::launch() {
     if (guestfs_launch(handle_.get()) == 0) return;
     stop_if_cut_short("start the appliance");
     if (const auto evidence = watchdog_->kvm_failure(); !evidence.empty()) throw KvmFailed{evidence};
-    throw host_failure(fmt::format("the libguestfs appliance did not start: {}\n{}",
-                                   lines(guestfs_last_error(handle_.get())).at(0), last_lines(watchdog_->console(), 8)),
-                       "run 'imagebake doctor'");
-}
-
-void Appliance::boot(const fs::path& overlay) {
-    configure(overlay);
-    if (lean_) {
-        launch();
-        return;
-    }
-    const StockCache cache;
-    require(guestfs_set_cachedir(handle_.get(), cache.directory().c_str()) == 0, "configure libguestfs");
-    launch();
-    cache.seal();
+    throw host_failure(
+        fmt::format("the libguestfs appliance did not start: {}\n{}", lines(guestfs_last_error(handle_.get())).at(0),
+                    last_lines(watchdog_->console(), 8)),
+        lean_ ? "" : "mend what 'imagebake doctor' or libguestfs-test-tool finds, or unset LIBGUESTFS_PATH");
 }
 
 std::optional<MachineModel> Appliance::model_for_states() {
     // Only this has been tested. And behind a wrapper, there is no telling which qemu runs.
     const bool is_wrapped = !environment("LIBGUESTFS_HV").empty() || !environment("LIBGUESTFS_QEMU").empty();
-    if (!lean_ || kvm_ || host_arch != Arch::x86_64 || is_wrapped) return std::nullopt;
+    if (kvm_ || host_arch != Arch::x86_64 || is_wrapped) return std::nullopt;
     handle_.reset(guestfs_create_flags(GUESTFS_CREATE_NO_CLOSE_ON_EXIT));
     if (!handle_ || guestfs_get_verbose(handle_.get()) != 0) return std::nullopt;  // who debugs wants to see the boot
     const std::unique_ptr<char, decltype(&free)> name(guestfs_get_hv(handle_.get()), free);
@@ -156,29 +186,6 @@ std::optional<MachineModel> Appliance::model_for_states() {
                                 version->extra, emulation_options, lean_x86_options, lean_x86_cpu, Hatch::size)};
 }
 
-bool Appliance::try_to_resume(const fs::path& overlay) {
-    try {
-        const auto model = model_for_states();
-        if (!model || !lean_) return false;
-        const SavedState saved(*lean_, *model, scratch_);
-        const auto state = saved.find([&](const fs::path& directory) { save_state(*model, directory); });
-        if (!state) return false;
-        try {
-            resume(overlay, *model, *state);
-        } catch (const Error& error) {
-            stop_if_hopeless(error);
-            saved.give_up();
-            throw;
-        }
-        return true;
-    } catch (const std::exception& error) {
-        stop_if_requested();
-        log::debug(error.what());
-        log::info("the appliance cannot start from a saved state; booting it");
-        return false;
-    }
-}
-
 void Appliance::save_state(const MachineModel& model, const fs::path& directory) {
     // No image is attached, so nothing of one can get into the state.
     const auto blank = scratch_.fresh("blank.qcow2");
@@ -187,7 +194,7 @@ void Appliance::save_state(const MachineModel& model, const fs::path& directory)
     StateTransfer transfer(StateTransfer::Direction::save, directory, model, scratch_);
     configure(blank, " imagebake_save=1");
     add_flags(transfer.qemu_flags());
-    watchdog_->allow(std::chrono::minutes(2));
+    watchdog_->allow(state_transfer_limit);
 
     // This launch never succeeds: it lasts until qemu is killed.
     std::atomic<bool> has_ended{false};
@@ -207,7 +214,7 @@ void Appliance::resume(const fs::path& overlay, const MachineModel& model, const
     configure(overlay);
     add_flags(transfer.qemu_flags());
     copy_probes(state, probes_in(scratch_));
-    watchdog_->allow(std::chrono::seconds(30));
+    watchdog_->allow(state_transfer_limit);
     launch();
     const auto seed = sha256(HostFile("/dev/urandom", O_RDONLY).read_at(0, 64));
     const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();

@@ -1,6 +1,6 @@
 #include "guest/lean_appliance.h"
 
-#include "core/interrupt.h"
+#include "core/error.h"
 #include "core/process.h"
 #include "guest/initrd.h"
 #include "host/archive.h"
@@ -46,7 +46,9 @@ void run_supermin(const fs::path& stock, const fs::path& place) {
     const auto result = run({"env", "TMPDIR=" + place.string(), "supermin", "--build", "--if-newer", "--copy-kernel",
                              "-f", "ext2", "--host-cpu", name_of(host_arch), stock, place / "supermin.d", "-o", built},
                             std::chrono::minutes(10));
-    if (result.status != 0) throw host_failure(result.err);
+    if (result.status != 0)
+        throw host_failure("supermin cannot build the appliance in " + place.parent_path().string() + ":\n" +
+                           last_lines(result.err, 8));
     if (appliance_seal(place).exists()) return;
     // The copy has the date of the host's kernel, which supermin would take for a stale appliance at every run.
     fs::last_write_time(built / "kernel", fs::file_time_type::clock::now());
@@ -78,22 +80,12 @@ void refresh_appliance(const fs::path& stock, const Shelf& shelf) {
 
 }  // namespace
 
-std::optional<LeanAppliance> lean_appliance(const Strings& search_path, const Scratch& scratch) {
-    const auto stock = std::find_if(search_path.begin(), search_path.end(),
-                                    [](const auto& directory) { return fs::is_directory(directory + "/supermin.d"); });
-    if (stock == search_path.end() || !environment("LIBGUESTFS_PATH").empty()) return std::nullopt;
-    try {
-        const Shelf shelf(cache_directory("appliance"), appliance_key(), scratch);
-        refresh_appliance(*stock + "/supermin.d", shelf);
-        return LeanAppliance{.files = shelf.pin(shelf.place() / "built"),
-                             .identity = appliance_seal(shelf.place()).text(),
-                             .states = shelf.place() / "built/states"};
-    } catch (const std::exception& error) {
-        stop_if_requested();
-        log::debug(error.what());
-        log::info("the lean appliance cannot be built; using libguestfs's own");
-        return std::nullopt;
-    }
+LeanAppliance lean_appliance(const fs::path& stock, const Scratch& scratch) {
+    const Shelf shelf(cache_directory("appliance"), appliance_key(), scratch);
+    refresh_appliance(stock / "supermin.d", shelf);
+    return {.files = shelf.pin(shelf.place() / "built"),
+            .identity = appliance_seal(shelf.place()).text(),
+            .states = shelf.place() / "built/states"};
 }
 
 }  // namespace imagebake

@@ -14,8 +14,8 @@ struct LeanAppliance {
     static constexpr std::string_view verifier = "/imagebake-verify";
 };
 
-/// It is built on first use, and again when the host's packages have changed or the cache is damaged. Nothing if it
-/// cannot be built, or if the user chose one with LIBGUESTFS_PATH. `search_path` is where libguestfs looks for its own.
-[[nodiscard]] std::optional<LeanAppliance> lean_appliance(const Strings& search_path, const Scratch& scratch);
+/// It is built on first use, and again when the host's packages have changed or the cache is damaged.
+/// `stock` is the directory of libguestfs's own.
+[[nodiscard]] LeanAppliance lean_appliance(const fs::path& stock, const Scratch& scratch);
 
 }  // namespace imagebake

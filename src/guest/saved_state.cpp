@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "core/interrupt.h"
+#include "core/error.h"
 #include "host/digest.h"
 #include "host/log.h"
 #include "host/seal.h"
@@ -15,7 +15,6 @@ namespace imagebake {
 namespace {
 
 constexpr std::string_view ready_mark = "ready to be saved";  // init.sh prints it
-constexpr const char* failure_note = "failed";
 
 /// The first processor's kind and features, without its speed of the moment.
 std::string host_cpu() {
@@ -38,18 +37,6 @@ std::string state_key(const LeanAppliance& appliance, const MachineModel& model)
                                     qemu.st_mtim.tv_sec, qemu.st_mtim.tv_nsec, model.memory_mib, model.settings,
                                     std::data(host.release), host_cpu());
     return sha256(inputs).substr(0, 16);
-}
-
-bool has_failed_of_late(const Shelf& shelf) {
-    std::error_code absent;
-    const auto when = fs::last_write_time(shelf.place() / failure_note, absent);
-    return !absent && std::chrono::abs(fs::file_time_type::clock::now() - when) < std::chrono::hours(1);
-}
-
-void note_failure(const Shelf& shelf) {
-    fs::remove_all(shelf.place());
-    fs::create_directory(shelf.place());
-    write_file(shelf.place() / failure_note, "");
 }
 
 }  // namespace
@@ -102,10 +89,9 @@ void StateTransfer::save(const Watchdog& watchdog, const std::atomic<bool>& has_
 SavedState::SavedState(const LeanAppliance& appliance, const MachineModel& model, const Scratch& scratch)
     : states_(appliance.states), key_(state_key(appliance, model)), scratch_(scratch) {}
 
-std::optional<fs::path> SavedState::find(const std::function<void(const fs::path&)>& save) const {
+fs::path SavedState::find(const std::function<void(const fs::path&)>& save) const {
     fs::create_directory(states_);
     const Shelf shelf(states_, key_, scratch_);
-    if (has_failed_of_late(shelf)) return std::nullopt;
     const Seal seal({shelf.place()});
     if (seal.holds()) return shelf.pin(shelf.place());
 
@@ -113,19 +99,12 @@ std::optional<fs::path> SavedState::find(const std::function<void(const fs::path
     log::info("saving the appliance's state, so that later runs start at once");
     fs::remove_all(shelf.place());
     const auto draft = shelf.draft();
-    try {
-        save(draft);
-        Seal({draft}).write();
-    } catch (const std::exception&) {
-        stop_if_requested();
-        fs::remove_all(draft);
-        note_failure(shelf);
-        throw;
-    }
+    save(draft);
+    Seal({draft}).write();
     shelf.put_in_place(draft);
     return shelf.pin(shelf.place());
 }
 
-void SavedState::give_up() const { note_failure(Shelf(states_, key_, scratch_)); }
+void SavedState::discard() const { fs::remove_all(Shelf(states_, key_, scratch_).place()); }
 
 }  // namespace imagebake

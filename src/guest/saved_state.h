@@ -38,10 +38,9 @@ public:
     SavedState(const LeanAppliance& appliance, const MachineModel& model, const Scratch& scratch);
 
     /// A directory that holds the state for this run. If there is no sound one, `save` is to fill an empty directory.
-    /// Nothing if that fails, or has failed of late.
-    [[nodiscard]] std::optional<fs::path> find(const std::function<void(const fs::path&)>& save) const;
-    /// Drops a state that could not be resumed. For a while, no other is tried.
-    void give_up() const;
+    [[nodiscard]] fs::path find(const std::function<void(const fs::path&)>& save) const;
+    /// Deletes it, so that the next run saves another.
+    void discard() const;
 
 private:
     fs::path states_;
