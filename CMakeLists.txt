@@ -12,8 +12,8 @@ include(cmake/Layers.cmake)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-    libguestfs libkmod libsolvext libsolv libarchive libselinux libcurl libcrypto libdeflate liblzma libzstd
-    pugixml rpm sqlite3 yaml-cpp zlib)
+    libguestfs libkmod librnp libsolvext libsolv libarchive libselinux libcurl libcrypto libdeflate liblzma
+    libzstd pugixml rpm sqlite3 yaml-cpp zlib)
 find_package(spdlog REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

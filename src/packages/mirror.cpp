@@ -1,6 +1,7 @@
 #include "packages/mirror.h"
 
 #include "host/log.h"
+#include "packages/mirror_list.h"
 #include "packages/rpm/dnf_variables.h"
 
 namespace imagebake {
@@ -11,7 +12,7 @@ Address Mirror::at(const std::string& relative) const {
     return file;
 }
 
-std::string Mirror::verified(const std::string& name, const Strings& keys, const std::string& signature,
+std::string Mirror::verified(const std::string& name, const Certificates& keys, const std::string& signature,
                              const std::optional<std::string>& data) const {
     return with_context(at(name).shown(), "", [&] {
         return verify_signed(scratch, {.keys = keys, .pinned = trusted.pinned}, signature, data);
@@ -37,7 +38,9 @@ Indexes read_first_mirror(Mirror mirror, const std::function<Indexes(const Mirro
         return std::nullopt;
     };
     const auto fetch_list = [&] {
-        return parse_mirror_list(mirror.fetcher.text({repository.mirror_list, repository.from_image}));
+        const Address address{.url = repository.mirror_list, .from_image = repository.from_image};
+        const auto text = mirror.fetcher.text(address);
+        return with_context(address.shown(), "", [&] { return parse_mirror_list(text); });
     };
     auto listed = repository.mirror_list.empty() ? MirrorList() : noting_failure(fetch_list).value_or(MirrorList());
     // AlmaLinux's lists leave $basearch for the client to fill in.

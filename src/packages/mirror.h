@@ -35,7 +35,7 @@ struct Mirror {
 
     [[nodiscard]] Address at(const std::string& relative) const;
     /// The text of the file `name`, if one of the keys has signed it. With no `data` the signature is that file.
-    [[nodiscard]] std::string verified(const std::string& name, const Strings& keys, const std::string& signature,
+    [[nodiscard]] std::string verified(const std::string& name, const Certificates& keys, const std::string& signature,
                                        const std::optional<std::string>& data) const;
 };
 

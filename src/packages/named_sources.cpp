@@ -3,7 +3,7 @@
 #include <map>
 
 #include "host/http.h"
-#include "packages/openpgp_packets.h"
+#include "packages/certificate.h"
 
 namespace imagebake {
 namespace {
@@ -18,15 +18,17 @@ RepositorySpec spec_of_flag(const std::string& flag) {
     return spec;
 }
 
-Strings keys_in_file(const fs::path& file) {
-    auto keys = split_keys(read_named_file(file, "the key", 16 * mib));
-    if (keys.empty()) throw bad_input(file.string() + " holds no OpenPGP public key");
-    return keys;
+Certificates keys_in_file(const fs::path& file) {
+    const auto text = read_named_file(file, "the key", 16 * mib);
+    if (!is_key_file(text)) throw bad_input(file.string() + " holds no OpenPGP public key");
+    return read_certificates(text);
 }
 
 NamedSource with_keys(const RepositorySpec& spec) {
     NamedSource source{.spec = spec};
-    for (const auto& file : spec.keys) append(source.keys, keys_in_file(file));
+    for (const auto& file : spec.keys) {
+        for (const auto& key : keys_in_file(file)) source.keys.push_back(key.packets);
+    }
     return source;
 }
 
@@ -52,7 +54,7 @@ NamedSource fit_for_manifest(NamedSource source) {
         pinned->url = without_secrets(pinned->url);
     } else if (pinned) {
         for (const auto& key : keys_in_file(Url::parse(pinned->url).value_or(Url{}).path)) {
-            if (contains(pinned->fingerprints, fingerprint_of(key))) source.keys.push_back(key);
+            if (contains(pinned->fingerprints, key.fingerprint)) source.keys.push_back(key.packets);
         }
         pinned.reset();
     }

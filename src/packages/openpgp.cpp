@@ -1,6 +1,7 @@
 #include "packages/openpgp.h"
 
 #include <ctime>
+#include <functional>
 
 #include "core/error.h"
 #include "core/process.h"
@@ -40,12 +41,12 @@ KeyStanding standing_of(const Keyring& keyring, const Signing& signing) {
     KeyStanding standing;
     std::optional<std::uint64_t> last_expiry;
     for (const auto& key : keyring.keys) {
-        for (const auto& life : read_key_lives(key)) {
+        for (const auto& life : key.lives) {
             if (life.key_id != signing.key_id) continue;
             if (life.is_revoked) return {.objection = "the key that signed it has been revoked"};
             last_expiry = std::max(last_expiry.value_or(0), life.expiry);
             if (life.expiry <= static_cast<std::uint64_t>(time(nullptr))) standing.has_expired = true;
-            if (contains(keyring.pinned, fingerprint_of(key))) standing.is_pinned = true;
+            if (contains(keyring.pinned, key.fingerprint)) standing.is_pinned = true;
         }
     }
     if (last_expiry && signing.time >= *last_expiry)
@@ -60,10 +61,7 @@ std::string verify_signed(const Scratch& scratch, const Keyring& keyring, const 
     write_file(home / "signature", signature);
     Strings command{"gpgv",          "--homedir", home,        "--status-fd",    "1",
                     "--weak-digest", "SHA1",      "--keyring", home / "keys.gpg"};
-    // gpgv stops reading a keyring at a key that it cannot parse, so those are left out.
-    std::string ring;
-    for (const auto& key : keyring.keys) ring += fingerprint_of(key).empty() ? "" : key;
-    write_file(home / "keys.gpg", ring);
+    write_file(home / "keys.gpg", join(texts(keyring.keys, std::mem_fn(&Certificate::packets)), ""));
     if (data) write_file(home / "data", *data);
     append(command,
            data ? Strings{home / "signature", home / "data"} : Strings{"--output", home / "data", home / "signature"});

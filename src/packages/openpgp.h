@@ -1,14 +1,14 @@
 #pragma once
 
 #include "host/scratch.h"
-#include "packages/openpgp_packets.h"
+#include "packages/certificate.h"
 
 namespace imagebake {
 
 /// The keys that may have signed something.
 struct Keyring {
-    Strings keys{};    // binary certificates. One may be there in several editions
-    Strings pinned{};  // fingerprints of those whose signatures outlive their expiry
+    Certificates keys{};  // one may be there in several editions
+    Strings pinned{};     // fingerprints of those whose signatures outlive their expiry
 };
 
 /// What the keyring says of the key that made a signature.

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
+
 #include "core/reader.h"
 #include "core/settings.h"
 #include "packages/catalogue.h"
+#include "packages/certificate.h"
 
 namespace imagebake {
 
@@ -14,7 +17,7 @@ struct Repository {
     std::string mirror_list{};  // plain, or a metalink
     std::string suite{};        // "./" or the like for a flat apt repository; empty if it is to be found out
     Strings components{};
-    Strings keys{};      // binary OpenPGP certificates
+    Certificates keys{};
     Strings key_urls{};  // remote ones
     std::optional<PinnedKey> pinned_key{};
     bool signed_metadata = false;
@@ -27,7 +30,7 @@ struct Repository {
 /// What the image's package manager is set up with.
 struct ImageRepositories {
     std::vector<Repository> enabled;
-    Strings keys;         // those that are trusted for any source
+    Certificates keys;    // those that are trusted for any source
     Settings variables;   // dnf's, and image_date
     SourceRules rules{};  // of dnf.conf, which bind every repository
 };
@@ -40,25 +43,19 @@ public:
 
     ImageRepositories all;
 
-    Strings keys_in(const GuestPath& file);
+    Certificates keys_in(const GuestPath& file);
     void enable(Repository repository);
 
 private:
     void spend(std::uint64_t bytes);
 
     const GuestReader& guest_;
+    std::map<GuestPath, Certificates> key_files_;  // that have been read
     std::uint64_t spent_ = 0;
 };
 
 /// A truth value, and a list, as both dnf and apt spell them.
 [[nodiscard]] bool is_on(const std::string& value);
 [[nodiscard]] Strings list_of(const std::string& value);
-
-/// The base URLs in a mirror list or metalink, and the SHA-256 sums that a metalink allows for repomd.xml.
-struct MirrorList {
-    Strings urls;
-    Strings index_hashes;
-};
-[[nodiscard]] MirrorList parse_mirror_list(std::string_view text);
 
 }  // namespace imagebake

@@ -69,7 +69,7 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
       fetcher_(&guest, scratch, options.offline) {
     const auto image = manager_.read_repositories(guest, os_release, catalogue_.native_arch());
     keyring_.keys = image.keys;
-    for (const auto& key : catalogue_.keys()) append(keyring_.keys, split_keys(key));
+    for (const auto& key : catalogue_.keys()) append(keyring_.keys, read_certificates(key));
     // A mirror of the image's own archive, given with --repo, is signed by the keys that the image names for that
     // archive.
     for (const auto& repository : image.enabled) {
@@ -95,21 +95,25 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
     waiver_ = Waiver(options, keyless, image.variables);
 }
 
-void Supplier::add_source(const NamedSource& source, const ImageRepositories& image, const Strings& image_keys) {
+void Supplier::add_source(const NamedSource& source, const ImageRepositories& image, const Certificates& image_keys) {
     const auto& spec = source.spec;
     const auto url = expand_dnf_variables(spec.url, image.variables);
-    Repository repository{.name = shown_url(url) + (source.is_recorded ? " (of an earlier bake)" : ""),
-                          .from_image = !spec.why.speaks_for_host(),
-                          .urls = {url},
-                          .suite = spec.suite,
-                          .components = spec.components,
-                          .keys = spec.pinned_key ? Strings() : image_keys,  // which have no say beside a pinned one
-                          .pinned_key = spec.pinned_key,
-                          .signed_metadata = spec.signed_metadata,
-                          .is_fallback = spec.fallback,
-                          .rules = image.rules};
-    append(repository.keys, source.keys);
-    append(keyring_.keys, source.keys);
+    Repository repository{
+        .name = shown_url(url) + (source.is_recorded ? " (of an earlier bake)" : ""),
+        .from_image = !spec.why.speaks_for_host(),
+        .urls = {url},
+        .suite = spec.suite,
+        .components = spec.components,
+        .keys = spec.pinned_key ? Certificates() : image_keys,  // which have no say beside a pinned one
+        .pinned_key = spec.pinned_key,
+        .signed_metadata = spec.signed_metadata,
+        .is_fallback = spec.fallback,
+        .rules = image.rules};
+    for (const auto& packets : source.keys) {
+        const auto keys = read_certificates(packets);
+        append(repository.keys, keys);
+        append(keyring_.keys, keys);
+    }
     if (spec.pinned_key) {
         pinned_keys_.push_back(*spec.pinned_key);
         append(keyring_.pinned, spec.pinned_key->fingerprints);
@@ -145,16 +149,16 @@ void Supplier::add_file(const LocalFile& file, bool may_be_unsigned) {
          .may_be_unsigned = may_be_unsigned || (is_in_directory && waiver_.covers(file.directory.string()))});
 }
 
-Strings Supplier::remote_keys(const std::string& url) {
+Certificates Supplier::remote_keys(const std::string& url) {
     if (!lower(url).starts_with("https://")) return {};
-    return split_keys(fetcher_.text({.url = url, .from_image = true, .transport = Transport::tls_only}));
+    return read_certificates(fetcher_.text({.url = url, .from_image = true, .transport = Transport::tls_only}));
 }
 
-Strings Supplier::keys_pinned_as(const PinnedKey& pinned) {
+Certificates Supplier::keys_pinned_as(const PinnedKey& pinned) {
     const Address address{.url = pinned.url};
-    auto keys = split_keys(fetcher_.text(address));
-    const auto found = texts(keys, fingerprint_of);
-    std::erase_if(keys, [&](const std::string& key) { return !contains(pinned.fingerprints, fingerprint_of(key)); });
+    auto keys = read_certificates(fetcher_.text(address));
+    const auto found = texts(keys, std::mem_fn(&Certificate::fingerprint));
+    std::erase_if(keys, [&](const Certificate& key) { return !contains(pinned.fingerprints, key.fingerprint); });
     if (!keys.empty()) return keys;
     if (found.empty()) throw unmet(address.shown() + " holds no OpenPGP public key");
     throw unmet(fmt::format("{} holds the key {}, and not {}; if you trust it, list it under 'fingerprints'",
@@ -163,7 +167,7 @@ Strings Supplier::keys_pinned_as(const PinnedKey& pinned) {
 
 void Supplier::add_repositories(const std::vector<Repository>& repositories) {
     std::vector<Indexes> fetched(repositories.size());
-    std::vector<Strings> keys(repositories.size());
+    std::vector<Certificates> keys(repositories.size());
     Strings failures(repositories.size());
     const auto guarded = [&](std::size_t i, const std::function<void()>& work) {
         const auto note = [&](const Error& error) {

@@ -40,11 +40,11 @@ private:
 
     [[nodiscard]] std::vector<LocalFile> local_files() const;
     void add_file(const LocalFile& file, bool may_be_unsigned);
-    void add_source(const NamedSource& source, const ImageRepositories& image, const Strings& image_keys);
+    void add_source(const NamedSource& source, const ImageRepositories& image, const Certificates& image_keys);
     /// None unless the URL is HTTPS.
-    [[nodiscard]] Strings remote_keys(const std::string& url);
+    [[nodiscard]] Certificates remote_keys(const std::string& url);
     /// Throws unless one of the keys at its URL has one of its fingerprints.
-    [[nodiscard]] Strings keys_pinned_as(const PinnedKey& pinned);
+    [[nodiscard]] Certificates keys_pinned_as(const PinnedKey& pinned);
     /// Trusts the keys that repositories name by URL. Returns why some could not be had.
     [[nodiscard]] Strings add_remote_keys();
     void add_repositories(const std::vector<Repository>& repositories);

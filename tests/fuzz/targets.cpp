@@ -13,7 +13,7 @@
 #include "packages/deb/apt_release.h"
 #include "packages/deb/apt_sources.h"
 #include "packages/lock.h"
-#include "packages/openpgp.h"
+#include "packages/mirror_list.h"
 #include "packages/rpm/dnf_repositories.h"
 #include "profile/document.h"
 #include "profile/library.h"
@@ -177,10 +177,12 @@ void fuzz_repositories(const std::string& text) {
     const auto guest = guest_with(text, {"/etc/yum.repos.d/a.repo", "/etc/dnf/vars/v", "/etc/apt/sources.list",
                                          "/etc/apt/sources.list.d/a.sources", "/key"});
     each([&] { return read_dnf_repositories(guest, parse_assignments(text), "x86_64"); },
-         [&] { return read_apt_sources(guest, "amd64"); }, [&] { return split_keys(text); },
-         [&] { return read_key_lives(std::string(text)); }, [&] { return read_signing(text); },
-         [&] { return AptRelease(text).lists({"main"}, "amd64"); });
-    for (const auto& url : parse_mirror_list(text).urls) promise(url.starts_with("http"), "a mirror is a server");
+         [&] { return read_apt_sources(guest, "amd64"); }, [&] { return AptRelease(text).lists({"main"}, "amd64"); },
+         [&] {
+             auto list = parse_mirror_list(text);
+             for (const auto& url : list.urls) promise(url.starts_with("http"), "a mirror is a server");
+             return list;
+         });
 }
 
 void fuzz_bytes(const std::string& text) {

@@ -3,9 +3,9 @@
 #include "packages/catalogue.h"
 #include "packages/deb/apt_sources.h"
 #include "packages/lock.h"
-#include "packages/openpgp.h"
 #include "packages/rpm/dnf_repositories.h"
 #include "packages/supplier.h"
+#include "support/signer.h"
 #include "support/testing.h"
 
 namespace imagebake {
@@ -61,22 +61,14 @@ TEST_CASE("dnf's configuration") {
     CHECK(all[0].rules.exclude == Strings{"a*", "kernel*", "z"});
     CHECK((all[0].signed_metadata && !all[1].signed_metadata));
     CHECK(all[1].mirror_list == "https://m?repo=x&arch=aarch64");
-
-    const auto list = parse_mirror_list(
-        R"(<metalink><hash type="sha256">ab</hash><url protocol="rsync">rsync://r</url><url>file:///etc/</url>
-                                           <url protocol="https">https://m/os/repodata/repomd.xml</url></metalink>)");
-    CHECK((list.urls == Strings{"https://m/os/"} && list.index_hashes == Strings{"ab"}));
-    CHECK(parse_mirror_list("# a comment\nhttp://a/\tpriority:1\nfile:///etc\n").urls == Strings{"http://a/"});
 }
 
 TEST_CASE("apt's sources, in both formats") {
     MemoryGuest guest;
-    guest.file("/etc/apt/trusted.gpg.d/all.gpg",
-               "\xc6\x02\x04"
-               "A");
-    guest.file("/keys/own.gpg",
-               "\xc6\x02\x04"
-               "B");
+    Signer for_all;
+    Signer own;
+    guest.file("/etc/apt/trusted.gpg.d/all.gpg", for_all.binary_key());
+    guest.file("/keys/own.gpg", own.binary_key());
     guest.file("/etc/apt/sources.list",
                "deb [arch=amd64 signed-by=/keys/own.gpg] http://a noble main universe # note\ndeb-src http://a noble "
                "main\ndeb [arch=arm64] http://ports noble main\n");
@@ -85,11 +77,11 @@ TEST_CASE("apt's sources, in both formats") {
                "deb\nEnabled: no\nURIs: http://c\nSuites: x\n");
     const auto all = read_apt_sources(guest, "amd64").enabled;
     REQUIRE(all.size() == 3);
-    CHECK((all[0].components == Strings{"main", "universe"} && all[0].keys == Strings{"\xc6\x02\x04"
-                                                                                      "B"}));
-    CHECK((all[2].suite == "two" && all[2].mirror_list == "file:///etc/list" &&
-           all[2].keys == Strings{"\xc6\x02\x04"
-                                  "A"}));
+    const auto fingerprint = std::mem_fn(&Certificate::fingerprint);
+    CHECK(all[0].components == Strings{"main", "universe"});
+    CHECK(texts(all[0].keys, fingerprint) == Strings{own.fingerprint()});
+    CHECK((all[2].suite == "two" && all[2].mirror_list == "file:///etc/list"));
+    CHECK(texts(all[2].keys, fingerprint) == Strings{for_all.fingerprint()});
 }
 
 TEST_CASE("an image's sources cannot multiply without end") {
@@ -158,19 +150,6 @@ TEST_CASE("a manifest's repository lies in the image, whatever the manifest call
         CHECK_HAS(outcome(desk.library.resolve_baked({}, name, {{"repositories", Json::array({repository})}}), {}),
                   "the image has no such file");
     }
-}
-
-TEST_CASE("keys are kept apart") {
-    CHECK(split_keys("\xc6\x02\x06"
-                     "A\xcd\x01u\x98\x02\x04"
-                     "B") == Strings{"\xc6\x02\x06"
-                                     "A\xcd\x01u",
-                                     "\x98\x02\x04"
-                                     "B"});
-    CHECK(split_keys("text\n-----BEGIN PGP PUBLIC KEY BLOCK-----\nVersion: 1\n\nxgIEQQ==\n=abcd\n-----END PGP PUBLIC "
-                     "KEY BLOCK-----\n") == Strings{"\xc6\x02\x04"
-                                                    "A"});
-    CHECK(split_keys("\xc6\xff\xff\xff\xff\xff").empty());
 }
 
 TEST_CASE("link-local addresses are known by their spelling, with no connection made") {

@@ -5,6 +5,7 @@
 #include "plan/needs.h"
 #include "plan/node_packages.h"
 #include "support/oven.h"
+#include "support/signer.h"
 
 namespace imagebake {
 namespace {
@@ -47,8 +48,8 @@ TEST_CASE("dnf's variables have defaults and alternatives") {
 
 TEST_CASE("the manifest keeps the user's sources with their keys, and without secrets or paths") {
     Desk desk;
-    const std::string key = "\xc6\x03\x04\xff!";
-    desk.write("key.gpg", key);
+    Signer signer;
+    desk.write("key.gpg", signer.binary_key());
     const auto profile = desk.profile(R"(repositories:
   - {url: "https://me:s3cret@b.example/$releasever/@group?token=s3cret", keys: key.gpg, repo_gpgcheck: true}
   - {url: "https://me:s3/cret@c.example/el"}
@@ -62,7 +63,8 @@ TEST_CASE("the manifest keeps the user's sources with their keys, and without se
     const auto later = sources_for({}, {}, left_by(first, true));
     CHECK(urls_to_ask(later) ==
           Strings{"https://a.example/el", "https://b.example/$releasever/@group", "https://c.example/el"});
-    CHECK((later.repositories.at(1).keys == Strings{key} && later.repositories.at(1).spec.signed_metadata));
+    CHECK(read_certificates(later.repositories.at(1).keys.at(0)).at(0).fingerprint == signer.fingerprint());
+    CHECK(later.repositories.at(1).spec.signed_metadata);
     CHECK(later.own_urls.empty());
     CHECK(dump(later.record.document()) == text);
     CHECK(dump(sources_for(profile, {}, left_by(first, false)).record.document()) == text);

@@ -1,6 +1,6 @@
 #include "packages/deb/apt_sources.h"
 
-#include "packages/openpgp.h"
+#include "packages/certificate.h"
 
 namespace imagebake {
 namespace {
@@ -58,8 +58,9 @@ void add_apt_source(SourceReader& reader, const Settings& fields, const std::str
     if (!is_for(fields, arch)) return;
     if (!get("check-valid-until").empty()) checks_expiry = is_on(get("check-valid-until"));
 
-    auto keys = split_keys(get("signed-by"));
-    bool names_keys = !keys.empty();
+    // It holds the keys themselves, or else names them.
+    bool names_keys = !get("signed-by").starts_with('/') && is_key_file(get("signed-by"));
+    auto keys = names_keys ? read_certificates(get("signed-by")) : Certificates();
     for (const auto& word : names_keys ? Strings() : list_of(get("signed-by"))) {
         if (!word.starts_with('/')) continue;  // a fingerprint picks among the keys that are trusted anyway
         append(keys, reader.keys_in(GuestPath(word)));

@@ -18,7 +18,8 @@ std::string release_text(const Mirror& mirror, const std::string& directory) {
     };
     const auto& keys = mirror.repository.keys;
     if (const auto text = fetch("InRelease")) {
-        if (mirror.allow_unsigned) return text->substr(std::min(text->find("\n\n"), text->size()));
+        if (mirror.allow_unsigned)
+            return with_context(mirror.at(directory + "InRelease").shown(), "", [&] { return unverified_text(*text); });
         return mirror.verified(directory + "InRelease", keys, *text, std::nullopt);
     }
     const auto text = fetch("Release");

@@ -1,10 +1,12 @@
 #include "packages/rpm/librpm.h"
 
+#include <fmt/core.h>
 #include <rpm/header.h>
 #include <rpm/rpmcli.h>
 #include <rpm/rpmkeyring.h>
 #include <rpm/rpmlib.h>
 #include <rpm/rpmlog.h>
+#include <rpm/rpmpgp.h>
 #include <rpm/rpmts.h>
 #include <sqlite3.h>
 
@@ -59,8 +61,21 @@ std::string bytes_of(Header header, rpmTagVal tag) {
     return {static_cast<const char*>(value->data), value->count};
 }
 
+/// Nothing if librpm cannot read it, and so would not accept it either.
+std::optional<Signing> signing_of(const std::string& signature) {
+    const std::vector<std::uint8_t> packet(signature.begin(), signature.end());
+    pgpDigParams parsed = nullptr;
+    if (packet.empty() || pgpPrtParams(packet.data(), packet.size(), PGPTAG_SIGNATURE, &parsed) != 0)
+        return std::nullopt;
+    const RpmOwner<pgpDigParams> owner(parsed, pgpDigParamsFree);
+    Signing signing{.time = pgpDigParamsCreationTime(parsed)};
+    for (const auto byte : std::span(pgpDigParamsSignID(parsed), sizeof(pgpKeyID_t)))
+        signing.key_id += fmt::format("{:02x}", byte);
+    return signing;
+}
+
 /// Without `keys`, signatures are left alone.
-SignatureVerdict check_rpm(const fs::path& file, const Strings* keys) {
+SignatureVerdict check_rpm(const fs::path& file, const Certificates* keys) {
     const RpmLog log;
     const RpmOwner<rpmKeyring> ring(rpmKeyringNew(), rpmKeyringFree);
     const RpmOwner<rpmts> session(rpmtsCreate(), rpmtsFree);
@@ -68,7 +83,7 @@ SignatureVerdict check_rpm(const fs::path& file, const Strings* keys) {
         rpmtsSetVfyFlags(session.get(), RPMVSF_MASK_NOSIGNATURES);
         rpmtsSetVfyLevel(session.get(), RPMSIG_DIGEST_TYPE);
     } else {
-        for (const auto& key : *keys) add_key(ring.get(), key);
+        for (const auto& key : *keys) add_key(ring.get(), key.packets);
         rpmtsSetVfyLevel(session.get(),
                          RPMSIG_SIGNATURE_TYPE | RPMSIG_DIGEST_TYPE);  // by default an unsigned package passes
     }
@@ -130,7 +145,7 @@ Strings read_rpm_database(const fs::path& database, const std::function<void(voi
     return keys;
 }
 
-SignatureVerdict verify_rpm(const fs::path& file, const Strings& keys) { return check_rpm(file, &keys); }
+SignatureVerdict verify_rpm(const fs::path& file, const Certificates& keys) { return check_rpm(file, &keys); }
 
 SignatureVerdict verify_rpm_digests(const fs::path& file) { return check_rpm(file, nullptr); }
 
@@ -150,9 +165,12 @@ RpmSignatures read_rpm_signatures(const fs::path& file) {
     RpmSignatures signatures;
     for (const auto tag : {RPMTAG_RSAHEADER, RPMTAG_DSAHEADER, RPMTAG_SIGPGP, RPMTAG_SIGGPG}) {
         const auto packet = bytes_of(header.get(), tag);
-        if (packet.empty()) continue;
-        signatures.all.push_back(packet);
-        if (tag == RPMTAG_RSAHEADER || tag == RPMTAG_DSAHEADER) signatures.of_header = packet;
+        const auto signing = signing_of(packet);
+        if (!signing) continue;
+        signatures.all.push_back(*signing);
+        if (tag != RPMTAG_RSAHEADER && tag != RPMTAG_DSAHEADER) continue;
+        signatures.header_signing = *signing;
+        signatures.of_header = packet;
     }
     auto region = bytes_of(header.get(), RPMTAG_HEADERIMMUTABLE);
     if (region.empty()) return signatures;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "packages/certificate.h"
 #include "packages/package.h"
 
 namespace imagebake {
@@ -7,15 +8,16 @@ namespace imagebake {
 /// Calls `visit` with each librpm header of a copy of rpmdb.sqlite, and returns the armoured keys among them.
 Strings read_rpm_database(const fs::path& database, const std::function<void(void* header)>& visit);
 
-/// Checks the signature and every digest. Keys are binary OpenPGP certificates; those that rpm cannot use are skipped.
-[[nodiscard]] SignatureVerdict verify_rpm(const fs::path& file, const Strings& keys);
+/// Checks the signature and every digest. Keys that rpm cannot use are skipped.
+[[nodiscard]] SignatureVerdict verify_rpm(const fs::path& file, const Certificates& keys);
 /// Checks the digests alone.
 [[nodiscard]] SignatureVerdict verify_rpm_digests(const fs::path& file);
 
-/// The OpenPGP packets of a package, unchecked.
+/// The OpenPGP signatures of a package, unchecked.
 struct RpmSignatures {
-    Strings all{};
-    std::string of_header{};
+    std::vector<Signing> all{};
+    Signing header_signing{};
+    std::string of_header{};             // as a packet
     std::string header{};                // the bytes that this one signs
     bool header_covers_payload = false;  // by a digest
 };

@@ -86,13 +86,12 @@ public:
                                           const Scratch& scratch) const override {
         // Some builds of librpm ignore expiry and revocation, and others refuse all that an expired key ever signed.
         const auto signatures = read_rpm_signatures(package);
-        bool outlives_key = false;
-        for (const auto& packet : signatures.all) {
-            const auto signing = read_signing(packet);
-            const auto standing = signing ? standing_of(keyring, *signing) : KeyStanding();
-            if (!standing.objection.empty()) return {Signature::lapsed_key, standing.objection};
-            if (packet == signatures.of_header) outlives_key = standing.has_expired && standing.is_pinned;
+        for (const auto& signing : signatures.all) {
+            const auto objection = standing_of(keyring, signing).objection;
+            if (!objection.empty()) return {Signature::lapsed_key, objection};
         }
+        const auto standing = standing_of(keyring, signatures.header_signing);
+        const bool outlives_key = standing.has_expired && standing.is_pinned;
         if (!outlives_key || !signatures.header_covers_payload) return verify_rpm(package, keyring.keys);
         try {
             (void)verify_signed(scratch, keyring, signatures.of_header, signatures.header);
