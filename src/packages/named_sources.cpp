@@ -92,7 +92,8 @@ NamedSources name_sources(const PackageOptions& options, const Profile& profile,
     // In order, so that the manifest does not depend on which bake named which.
     std::map<std::string, NamedSource> recorded;
     const bool replaces_flags = !options.image_repositories && !options.repositories.empty();
-    for (const auto& source : earlier.record.repositories) {
+    for (const auto& repository : earlier.record.repositories) {
+        const auto source = NamedSource::of(repository);
         const auto& origin = source.spec.why.origin;
         const bool stays = origin == repo_flag_origin ? !replaces_flags
                                                       : earlier.keeps_profile && !contains(profile.read_anew, origin);
@@ -125,10 +126,11 @@ NamedSources name_sources(const PackageOptions& options, const Profile& profile,
     std::erase_if(named.own_urls, [&](const std::string& url) { return !is_remote(url) || vendors.serve(url); });
 
     for (const auto& [identity, source] : recorded) {
-        named.record.repositories.push_back(source);
+        named.record.repositories.push_back(source.record());
         if (!contains(identities, identity)) named.repositories.push_back(source);
     }
-    for (const auto& source : earlier.record.repositories) {
+    for (const auto& repository : earlier.record.repositories) {
+        const auto source = NamedSource::of(repository);
         if (source.spec.why.origin == repo_flag_origin && !recorded.contains(source_identity(source.spec)))
             named.forgotten.push_back(source.spec.url);
     }

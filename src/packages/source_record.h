@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/json.h"
+#include "manifest/sources.h"
 #include "profile/profile.h"
 
 namespace imagebake {
@@ -13,20 +13,10 @@ struct NamedSource {
     RepositorySpec spec;
     Strings keys{};            // binary OpenPGP certificates
     bool is_recorded = false;  // only the manifest names it, as the user's
+
+    static NamedSource of(const RecordedRepository& recorded);
+    /// For a manifest. The caller has taken the credentials out of its URLs.
+    [[nodiscard]] RecordedRepository record() const;
 };
-
-/// The user's sources, as a manifest keeps them for later bakes. It holds no credential and no path of the host.
-struct SourceRecord {
-    std::vector<NamedSource> repositories{};
-    KubernetesSites mirrors{};
-    Strings fingerprints{};  // of the mirrors' own keys
-
-    /// Throws bad input, or a JSON exception.
-    static SourceRecord from_manifest(const Json& document);
-    /// Empty if there is nothing to record.
-    [[nodiscard]] Json document() const;
-};
-
-[[nodiscard]] bool is_remote(const std::string& url);
 
 }  // namespace imagebake

@@ -2,7 +2,7 @@
 
 #include "host/scratch.h"
 #include "plan/goal.h"
-#include "survey/manifest.h"
+#include "manifest/manifest.h"
 
 namespace imagebake {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plan/goal.h"
-#include "survey/manifest.h"
+#include "manifest/manifest.h"
 
 namespace imagebake {
 

@@ -2,7 +2,9 @@
 
 #include "core/error.h"
 #include "core/layout.h"
+#include "host/locations.h"
 #include "packages/package_manager.h"
+#include "survey/read_manifest.h"
 
 namespace imagebake {
 namespace {
@@ -78,7 +80,7 @@ Survey survey_again(const Survey& before, const GuestReader& image, const std::v
                 ? known->second
                 : std::make_shared<const ModuleIndex>(read_module_index(image, kernel.release, scratch));
     }
-    if (const auto text = image.read(GuestPath(layout::manifest), 64 * mib)) survey.manifest = Manifest::parse(*text);
+    survey.manifest = read_manifest(image, ProfileLibrary(data_directory() / "profiles"));
     survey.is_failed_bake = image.lstat(GuestPath(layout::failure)).has_value();
     return survey;
 }

@@ -2,8 +2,8 @@
 
 #include "core/settings.h"
 #include "guest/guest.h"
+#include "manifest/manifest.h"
 #include "packages/catalogue.h"
-#include "survey/manifest.h"
 #include "survey/module_index.h"
 
 namespace imagebake {

@@ -2,7 +2,7 @@
 #include "firewall/rules.h"
 #include "packages/lock.h"
 #include "support/testing.h"
-#include "survey/manifest.h"
+#include "manifest/manifest.h"
 
 namespace imagebake {
 

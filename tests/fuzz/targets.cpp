@@ -21,7 +21,7 @@
 #include "report/junit.h"
 #include "support/memory_guest.h"
 #include "survey/firewalls.h"
-#include "survey/manifest.h"
+#include "manifest/manifest.h"
 #include "system/mounts.h"
 #include "system/nft.h"
 #include "system/old_nft.h"

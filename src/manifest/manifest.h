@@ -1,9 +1,9 @@
 #pragma once
 
+#include "core/entry.h"
 #include "core/json.h"
-#include "guest/entry.h"
 #include "manifest/kubernetes.h"
-#include "packages/source_record.h"
+#include "manifest/sources.h"
 #include "system/kernels.h"
 
 namespace imagebake {
@@ -34,7 +34,7 @@ struct Manifest {
     };
 
     std::string name;
-    Json profile;
+    Json profile;  // merged, in the schema of profiles. `BakedProfile` is what a node needs of it
     Strings packages{};
     std::vector<Hook> hooks{};
     std::vector<File> files{};
@@ -47,15 +47,23 @@ struct Manifest {
     std::optional<BakedKubernetes> kubernetes{};
     std::vector<BakedImage> images{};
     SourceRecord sources{};
+    std::optional<std::string> recipe{};  // the digest of all that decided the bake, as in "sha256:..."
 
-    [[nodiscard]] bool enforces() const {
-        return profile.value(Json::json_pointer("/firewall/mode"), Json()) == "enforce";
-    }
+    /// The most bytes that are read of one.
+    static constexpr std::uint64_t size_limit = 64 * mib;
 
+    [[nodiscard]] bool enforces() const;
+
+    /// Reads what `text` writes, and throws bad input for anything else. An image may have been baked by an earlier
+    /// release, so the host reads with `parse_and_migrate`.
     static Manifest parse(std::string_view text);
+    static Manifest from_document(const Json& document);
     /// The same for the same bake: it holds no time and no path of the host.
     [[nodiscard]] std::string text() const;
 };
+
+/// The text as JSON. Throws bad input unless that is an object of our schema.
+[[nodiscard]] Json manifest_document(std::string_view text);
 
 /// As the manifest spells it.
 [[nodiscard]] Json entry_document(const Entry& entry);

@@ -1,4 +1,4 @@
-#include "survey/manifest.h"
+#include "manifest/manifest.h"
 
 #include <fmt/core.h>
 
@@ -88,11 +88,19 @@ Json entry_document(const Entry& entry) {
     return item;
 }
 
-Manifest Manifest::parse(std::string_view text) {
-    const auto document = parse_json(text);
+Json manifest_document(std::string_view text) {
+    auto document = parse_json(text);
     if (document.is_discarded()) throw damaged_manifest("it is not JSON: " + why_not_json(text));
     if (!document.is_object()) throw damaged_manifest("it is not a JSON object");
     if (document.value("schema", Json()) != schema_version) throw damaged_manifest("its schema is not 1");
+    return document;
+}
+
+bool Manifest::enforces() const { return profile.value(Json::json_pointer("/firewall/mode"), Json()) == "enforce"; }
+
+Manifest Manifest::parse(std::string_view text) { return from_document(manifest_document(text)); }
+
+Manifest Manifest::from_document(const Json& document) {
     try {
         Manifest manifest{
             .name = document.at("name"), .profile = document.at("profile"), .packages = document.at("packages")};
@@ -101,7 +109,7 @@ Manifest Manifest::parse(std::string_view text) {
         for (const auto& item : document.at("files")) manifest.files.push_back(parse_manifest_file(item));
         manifest.ruleset_fnv1a = document.at("ruleset_fnv1a");
         manifest.substituted = document.value("substituted", Strings());
-        if (document.value("kernels", "all") == "default") manifest.kernels = KernelScope::default_only;
+        if (document.at("kernels").get<std::string>() == "default") manifest.kernels = KernelScope::default_only;
         manifest.held = document.value("held", Strings());
         if (document.contains("arguments"))
             manifest.arguments = {.added = document["arguments"].at("added"),
@@ -113,6 +121,8 @@ Manifest Manifest::parse(std::string_view text) {
         for (const auto& item : document.value("images", Json::array()))
             manifest.images.push_back(BakedImage::from_manifest(item));
         manifest.sources = SourceRecord::from_manifest(document.value("sources", Json::object()));
+        if (document.contains("recipe")) manifest.recipe = document["recipe"].get<std::string>();
+        if (manifest.recipe && !is_digest(*manifest.recipe)) throw damaged_manifest("its recipe is no SHA-256 digest");
         return manifest;
     } catch (const Json::exception& error) {
         throw damaged_manifest(error.what());
@@ -123,6 +133,7 @@ std::string Manifest::text() const {
     Json document{{"schema", schema_version},       {"name", name},         {"profile", profile},
                   {"ruleset_fnv1a", ruleset_fnv1a}, {"packages", packages}, {"hooks", Json::array()},
                   {"files", Json::array()}};
+    if (recipe) document["recipe"] = *recipe;
     document["kernels"] = kernels == KernelScope::all ? "all" : "default";
     if (!substituted.empty()) document["substituted"] = substituted;
     for (const auto& hook : hooks) {
