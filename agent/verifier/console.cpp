@@ -7,7 +7,6 @@
 
 #include "core/arch.h"
 #include "core/layout.h"
-#include "verifier/report.h"
 
 namespace imagebake::verifier {
 namespace {
@@ -32,15 +31,6 @@ void write_terminal(const char* device, const std::string& line) {
         left.remove_prefix(static_cast<std::size_t>(written));
         if (!left.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
-}
-
-std::optional<TestOrder> boot_test_order() {
-    if (!is_boot_test()) return std::nullopt;
-    return TestOrder::find_in(read_file("/sys/firmware/dmi/tables/DMI").value_or(""));
-}
-
-void announce_stage(const std::string& name) {
-    if (is_boot_test()) write_terminal(serial_port, std::string(stage_mark) + name);
 }
 
 void tell_boot_test(const Verdict& verdict) {

@@ -1,6 +1,5 @@
 #include "verifier/firewall.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "core/error.h"
@@ -11,18 +10,15 @@
 namespace imagebake::verifier {
 namespace {
 
-fs::path state_file() { return fs::path(layout::state) / "firewall.json"; }
-void choose_mode(const GuestReader& root, const Expectations& expected, const FirewallState& last,
-                 FirewallState& state) {
+void choose_mode(const GuestReader& root, const std::string& baked, const FirewallState& last, FirewallState& state) {
     try {
         const auto mode = read_mode_override(root);
-        state.mode = mode ? name_of(*mode) : expected.firewall_mode;
+        state.mode = mode ? name_of(*mode) : baked;
     } catch (const Error& error) {
         state.errors.push_back(error.message());
-        state.mode = last.mode.empty() ? expected.firewall_mode : last.mode;
+        state.mode = last.mode.empty() ? baked : last.mode;
     }
-    if (state.mode != expected.firewall_mode)
-        state.overrides.push_back(fmt::format("mode {}, baked as {}", state.mode, expected.firewall_mode));
+    if (state.mode != baked) state.overrides.push_back(fmt::format("mode {}, baked as {}", state.mode, baked));
 }
 
 void replace_table(const FirewallState& state) {
@@ -38,48 +34,12 @@ void replace_table(const FirewallState& state) {
 
 }  // namespace
 
-FirewallState FirewallState::read() {
-    const auto saved = parse_json(read_file(state_file()).value_or(""));
-    if (!saved.is_object()) return {};
-    return {.active = saved.at("active"),
-            .mode = saved.at("mode"),
-            .rules = saved.at("rules"),
-            .overrides = saved.at("overrides"),
-            .errors = saved.at("errors"),
-            .inputs = saved.at("inputs"),
-            .table = saved.at("table")};
-}
-
-void FirewallState::write() const {
-    write_file(state_file(), dump({{"active", active},
-                                   {"mode", mode},
-                                   {"rules", rules},
-                                   {"overrides", overrides},
-                                   {"errors", errors},
-                                   {"inputs", inputs},
-                                   {"table", table}}));
-}
-
-HostFile lock_state() {
-    std::error_code ignored;
-    fs::create_directories(layout::state, ignored);
-    HostFile lock(fs::path(layout::state) / "lock", O_RDWR | O_CREAT, 0600);
-    lock.lock();
-    return lock;
-}
-
-std::string inputs_fingerprint(const GuestReader& root) {
-    auto text = root.read(GuestPath(layout::mode)).value_or("");
-    for (const auto& file : list_drop_ins(root)) text += '\0' + file.str() + '\0' + root.read(file).value_or("");
-    return fnv1a(text);
-}
-
-FirewallState load_firewall(const GuestReader& root, const Expectations& expected) {
+FirewallState load_firewall(const GuestReader& root, FirewallMode baked) {
     const auto lock = lock_state();
     const auto last = FirewallState::read();
     FirewallState state{true};
     state.inputs = inputs_fingerprint(root);
-    choose_mode(root, expected, last, state);
+    choose_mode(root, name_of(baked), last, state);
     const auto files = list_drop_ins(root);
     try {
         state.rules = files.empty() ? "" : merge_drop_ins(Nft(), files);

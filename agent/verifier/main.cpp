@@ -7,26 +7,26 @@
 #include "core/layout.h"
 #include "core/local_reader.h"
 #include "core/process.h"
+#include "manifest/own_manifest.h"
 #include "system/overrides.h"
 #include "verifier/audit.h"
 #include "verifier/console.h"
 #include "verifier/firewall.h"
-#include "verifier/node_test.h"
 #include "verifier/ready.h"
 #include "verifier/report.h"
 #include "verifier/settle.h"
-#include "verifier/tcp.h"
-#include "verifier/test_files.h"
 #include "verifier/wake.h"
 
 namespace imagebake::verifier {
 namespace {
 
+using on_node::Occasion;
+using on_node::verify_node;
+
 constexpr std::string_view usage = R"(usage: imagebake-verify [--json | --npd | --prometheus [FILE]]   run the checks
        imagebake-verify audit [--json]                          show traffic that matched no rule
        imagebake-verify ready [--expect-cilium]                 say whether it is safe to reconnect after a reboot
        imagebake-verify boot | again | gate | firewall ACTION   for imagebake's own units
-       imagebake-verify test-node | test-pod                    for 'imagebake boot-test --node'
 Exit status: 0 pass, 1 fail, 2 could not check. `ready` gives only 0 or 1.
 )";
 
@@ -47,15 +47,15 @@ bool record(const Verdict& verdict) {
     return is_news;
 }
 
-Verdict verify_and_record(const GuestReader& root) {
-    auto verdict = verify_node(root);
+Verdict verify_and_record(const LiveSystem& system) {
+    auto verdict = verify_node(system);
     tell_journal(verdict);
     record(verdict);
     return verdict;
 }
 
 bool load_and_tell(const GuestReader& root) {
-    const auto state = load_firewall(root, Expectations::read(root));
+    const auto state = load_firewall(root, OwnManifest::read(root).profile.firewall_mode);
     for (const auto& error : state.errors) fmt::print(stderr, "{}", describe({error}));
     return state.errors.empty();
 }
@@ -65,61 +65,37 @@ void load_changed_overrides(const GuestReader& root) {
     if (state.active && state.inputs != inputs_fingerprint(root)) load_and_tell(root);
 }
 
-int boot(const GuestReader& root) {
+int boot(const LiveSystem& system) {
     try {
-        load_changed_overrides(root);
+        load_changed_overrides(system.files);
     } catch (const Error& error) {
         fmt::print(stderr, "{}", describe({error.message()}));  // the checks say what that leaves
     }
-    const auto verdict = verify_and_record(root);
+    const auto verdict = verify_and_record(system);
     write_terminal("/dev/console", summary_line(verdict));
     if (!verdict.passes()) tell_boot_test(verdict);  // a pass counts only once the boot has settled
     return verdict.exit_status();
 }
 
-/// In a unit of its own, since it takes longer than a check may.
-void start_node_test(const Verdict& verdict) {
-    write_file(fs::path(layout::state) / "before-node-test.json", dump(findings_json(verdict.findings)));
-    run({"systemctl", "stop", std::string(layout::recheck_timer)});
-    const auto started =
-        run({"systemd-run", "--no-block", "--unit=imagebake-node-test", std::string(layout::verifier), "test-node"});
-    if (started.status != 0) tell_boot_test(verdict);  // which then finds the stages missing
-}
-
-int run_node_test(const GuestReader& root) {
-    const auto order = boot_test_order();
-    if (!order) throw bad_input("this would ruin a real node, so it runs only under 'imagebake boot-test --node'");
-    const auto before = read_file(fs::path(layout::state) / "before-node-test.json").value_or("[]");
-    Verdict verdict{.findings = findings_from_json(parse_json(before)), .time = std::time(nullptr)};
-    append(verdict.findings, test_node(*order, Expectations::read(root), announce_stage));
-    tell_journal(verdict);
-    tell_boot_test(verdict);
-    return verdict.exit_status();
-}
-
 /// Runs once the boot has settled, and every few minutes from then on. It speaks only when the verdict changes.
-int again(const GuestReader& root) {
+int again(const LiveSystem& system) {
     const auto settled = fs::path(layout::state) / "settled";
     const bool is_first = !fs::exists(settled);
     if (is_first) wait_for_boot_to_settle();
-    const auto verdict = verify_node(root, is_first && is_boot_test() ? Occasion::boot_test : Occasion::usual);
+    const auto verdict = verify_node(system, is_first && is_boot_test() ? Occasion::boot_test : Occasion::usual);
     if (record(verdict)) {
         tell_journal(verdict);
         write_terminal("/dev/console", summary_line(verdict));
     }
     if (is_first) {
         write_file(settled, "");
-        if (verdict.passes() && boot_test_order()) {
-            start_node_test(verdict);
-        } else {
-            tell_boot_test(verdict);
-        }
+        tell_boot_test(verdict);
     }
     return verdict.exit_status();
 }
 
-int check(const GuestReader& root, const Strings& arguments) {
-    const auto verdict = verify_node(root);
+int check(const LiveSystem& system, const Strings& arguments) {
+    const auto verdict = verify_node(system);
     const auto style = arguments.empty() ? "" : arguments[0];
     if (style.empty()) fmt::print("{}{}\n", findings_text(verdict.findings), summary_line(verdict));
     if (style == "--json") fmt::print("{}", dump(status_document(verdict)));
@@ -138,14 +114,15 @@ int audit(bool as_json) {
     return 0;
 }
 
-int ready(const GuestReader& root, bool expect_cilium) {
-    const auto verdict = verify_node(root);
+int ready(const LiveSystem& system, bool expect_cilium) {
+    const auto verdict = verify_node(system);
     std::string obstacle = verdict.passes() ? "" : problem_detector_line(verdict);
     try {
         constexpr int usual_settle = 60;
-        const auto settle = Expectations::read(root).cilium_settle;
-        const auto cilium =
-            settle || expect_cilium ? why_cilium_is_not_ready(root, settle.value_or(usual_settle), expect_cilium) : "";
+        const auto settle = OwnManifest::read(system.files).profile.cilium_settle;
+        const auto cilium = settle || expect_cilium
+                                ? why_cilium_is_not_ready(system.files, settle.value_or(usual_settle), expect_cilium)
+                                : "";
         if (obstacle.empty()) obstacle = cilium;
     } catch (const std::exception& error) {
         if (obstacle.empty()) obstacle = trim(error.what());
@@ -179,27 +156,25 @@ int try_image(const std::string& whose_nft, const fs::path& root) {
 }
 
 int dispatch(const Strings& arguments) {
-    const LocalReader root;
+    const LiveSystem system;
     const auto line = join(arguments, " ");
     if (line.empty() || line == "--json" || line == "--npd" ||
         (arguments[0] == "--prometheus" && arguments.size() <= 2))
-        return check(root, arguments);
+        return check(system, arguments);
     if (line == "audit" || line == "audit --json") return audit(arguments.size() == 2);
-    if (line == "ready" || line == "ready --expect-cilium") return ready(root, arguments.size() == 2);
-    if (line == "boot") return boot(root);
-    if (line == "again") return again(root);
-    if (line == "test-node") return run_node_test(root);
-    if (line == "test-pod") serve(test_pod_port, test_pod_greeting);
-    if (line == "gate") return verify_and_record(root).exit_status();
+    if (line == "ready" || line == "ready --expect-cilium") return ready(system, arguments.size() == 2);
+    if (line == "boot") return boot(system);
+    if (line == "again") return again(system);
+    if (line == "gate") return verify_and_record(system).exit_status();
     if (line.starts_with("firewall try ") && arguments.size() == 4) return try_image(arguments[2], arguments[3]);
     if (line.starts_with("wake-appliance ") && arguments.size() == 3) {
         wake_appliance(arguments[1], arguments[2]);
         return 0;
     }
-    if (line == "firewall follow") return follow(root);
+    if (line == "firewall follow") return follow(system.files);
     // A broken drop-in must not fail the start: a failed unit could not be reloaded once it is mended.
     if (line == "firewall start" || line == "firewall reload")
-        return load_and_tell(root) || line == "firewall start" ? 0 : 1;
+        return load_and_tell(system.files) || line == "firewall start" ? 0 : 1;
     if (line == "firewall stop") {
         stop_firewall();
         return 0;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/layout.h"
-#include "verifier/firewall.h"
+#include "system/firewall_state.h"
 #include "verifier/tcp.h"
 
 namespace imagebake::verifier {

@@ -23,6 +23,7 @@ Json status_document(const Verdict& verdict) {
             {"result", verdict.passes() ? "pass" : "fail"},
             {"written_at", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(verdict.time))},
             {"profile", verdict.profile},
+            {"recipe", verdict.recipe ? Json(*verdict.recipe) : Json()},
             {"labels", verdict.labels},
             {"kernel", verdict.kernel},
             {"failed", failed_checks(verdict.findings)},

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "verifier/checks.h"
+#include "checks/on_node/verify.h"
 
 namespace imagebake::verifier {
+
+using on_node::Verdict;
 
 /// "imagebake-verify: PASS" or "imagebake-verify: FAIL", with the names of checks that failed, warned or were waived.
 [[nodiscard]] std::string summary_line(const Verdict& verdict);

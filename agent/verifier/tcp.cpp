@@ -7,7 +7,6 @@
 
 #include <array>
 
-#include "core/error.h"
 #include "core/text.h"
 
 namespace imagebake::verifier {
@@ -53,20 +52,6 @@ std::optional<std::string> http_get(const Fd& link, const std::string& path, con
     const auto body = answer.find("\r\n\r\n");
     if (body == std::string::npos || !answer.substr(0, 12).ends_with(" 200")) return std::nullopt;  // "HTTP/1.1 200"
     return answer.substr(body + 4);
-}
-
-void serve(std::uint16_t port, std::string_view body) {
-    const Fd listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const sockaddr_in anywhere{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {}, .sin_zero = {}};
-    if (bind(listener.get(), reinterpret_cast<const sockaddr*>(&anywhere), sizeof anywhere) != 0 ||
-        listen(listener.get(), SOMAXCONN) != 0)
-        throw system_failure(fmt::format("cannot listen on port {}", port));
-    const auto answer = fmt::format("HTTP/1.0 200 OK\r\nContent-Length: {}\r\n\r\n{}", body.size(), body);
-    while (true) {
-        const Fd link(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-        set_patience(link, 5);
-        if (!receive_some(link).empty()) send(link.get(), answer.data(), answer.size(), MSG_NOSIGNAL);
-    }
 }
 
 }  // namespace imagebake::verifier

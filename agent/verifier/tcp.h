@@ -13,7 +13,4 @@ namespace imagebake::verifier {
 [[nodiscard]] std::optional<std::string> http_get(const Fd& link, const std::string& path,
                                                   const std::string& headers = "");
 
-/// Answers every request with `body`, for ever.
-[[noreturn]] void serve(std::uint16_t port, std::string_view body);
-
 }  // namespace imagebake::verifier

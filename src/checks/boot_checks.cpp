@@ -1,5 +1,5 @@
 // What it takes for a kernel to reach its root.
-#include "checks/checks.h"
+#include "checks/case.h"
 
 namespace imagebake {
 namespace {

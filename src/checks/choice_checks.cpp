@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "checks/checks.h"
+#include "checks/both_sides.h"
+#include "checks/case.h"
 #include "plan/boot_settings.h"
 #include "plan/needs.h"
 #include "survey/signature.h"
@@ -72,8 +73,8 @@ Finding check_kernel(const Case& image) {
     const auto count = image.survey.kernels.size();
     if (const auto keep = image.goal.profile.kernel.keep.value_or(all_kernels); count > keep)
         faults.push_back(fmt::format("the image has {} kernels, and the profile keeps {}", count, keep));
-    const auto* baseline = image.view.baseline;
-    if (baseline != nullptr && baseline->kernel_was_signed && !has_signature(image.files, *current)) {
+    if (image.phase != Phase::found && image.view.baseline->kernel_was_signed &&
+        !has_signature(image.files, *current)) {
         return {
             .outcome = Outcome::fail,
             .detail = "kernel " + release + " is not signed as the one before it was, so Secure Boot would refuse it",
@@ -81,11 +82,10 @@ Finding check_kernel(const Case& image) {
     }
     return finding_of(
         faults, fmt::format("{} is the default, of {}", release, count_of(count, "kernel")),
-        baseline == nullptr ? bake_it : "see what grub.cfg takes as its default, and what else sets that");
+        image.phase == Phase::found ? bake_it : "see what grub.cfg takes as its default, and what else sets that");
 }
 
 Finding check_kernel_arguments(const Case& image) {
-    auto faults = hazards_in(image, check_name::kernel_arguments);
     const auto& rules = image.goal.profile.kernel.arguments;
     auto kernels = image.survey.kernels;
     const GuestPath next(next_arguments_file);
@@ -95,13 +95,13 @@ Finding check_kernel_arguments(const Case& image) {
                            .entry = next.str()});
     }
     const auto* const remedy =
-        image.view.baseline == nullptr
+        image.phase == Phase::found
             ? bake_it
             : "a bake edits GRUB's entries, but no variable in them and no entry that the profile "
               "writes itself; change it where it comes from";
+    Faults faults;
     for (const auto& kernel : kernels) append(faults, rules.judge(kernel, remedy, Outcome::fail));
-    const auto fine = no_hazard_text(image.goal.profile.hazards, check_name::kernel_arguments);
-    return weigh(faults, rules.empty() ? fine : "as the profile wants them; " + fine);
+    return judge_kernel_arguments(image.scene(), image.goal.profile.hazards, rules, faults);
 }
 
 Finding check_module_settings(const Case& image) {

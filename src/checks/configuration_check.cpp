@@ -1,7 +1,9 @@
 // What the user has written is judged by the programs that will read it.
 #include <fmt/core.h>
 
-#include "checks/own_files.h"
+#include "checks/systemd_opinion.h"
+#include "kubernetes/opinions.h"
+#include "survey/privacy.h"
 
 namespace imagebake {
 namespace {
@@ -45,11 +47,21 @@ Opinion run_self_test(const SelfTest& test, const OwnFiles& own) {
          .severity = Outcome::fail}};
 }
 
+/// Those that the user's profile and hooks have written.
+std::set<GuestPath> users_paths(const Case& image) {
+    auto paths = image.phase == Phase::baked ? image.view.baseline->by_hooks : std::set<GuestPath>();
+    if (!image.survey.manifest) return paths;
+    for (const auto& file : image.survey.manifest->files) {
+        if (file.is_payload) paths.insert(file.entry.path);
+    }
+    return paths;
+}
+
 }  // namespace
 
 Finding check_configuration(const Case& image) {
-    if (image.view.mounted == nullptr) return {Outcome::not_applicable, "files are judged once they are written"};
-    const OwnFiles own(image);
+    if (image.phase == Phase::planned) return {Outcome::not_applicable, "files are judged once they are written"};
+    const OwnFiles own(image.guest(), users_paths(image), is_public);
     Strings judges;
     Faults faults;
     const auto hear = [&](const char* judge, const Opinion& opinion) {
@@ -58,9 +70,9 @@ Finding check_configuration(const Case& image) {
         append(faults, *opinion);
     };
     for (const auto& test : self_tests) hear(test.name, run_self_test(test, own));
-    hear("systemd", ask_systemd(own));
-    hear("containerd", ask_containerd(own));
-    hear("kubelet", ask_kubelet(own));
+    hear("systemd", ask_systemd(own, image));
+    hear("containerd", ask_containerd(own, image.runtime()));
+    hear("kubelet", ask_kubelet(own, image.runtime()));
     return weigh(
         faults, judges.empty() ? "no file of yours is for a program that can judge it" : "accepted by " + join(judges));
 }

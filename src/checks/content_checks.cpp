@@ -1,7 +1,7 @@
 // What the image holds: packages, files and their labels.
 #include <fmt/core.h>
 
-#include "checks/checks.h"
+#include "checks/case.h"
 #include "core/layout.h"
 #include "plan/needs.h"
 #include "plan/wanted.h"
@@ -100,7 +100,7 @@ Finding check_files(const Case& image) {
     const auto causes = masked_but_enabled(image);
     auto faults = texts(causes, std::mem_fn(&Problem::message));
     // A plan's files are as it wants them by their nature, and reading them all again would take long.
-    if (image.view.mounted != nullptr) {
+    if (image.phase != Phase::planned) {
         append(faults, manifest_faults(image));
         append(faults, profile_file_faults(image));
         append(faults, enabling_faults(image));
@@ -118,15 +118,15 @@ Finding check_labels(const Case& image) {
     const auto& view = image.view;
     if (!uses_selinux(image.files)) return {Outcome::not_applicable, "the image does not use SELinux"};
     if (!image.survey.manifest) return {Outcome::not_applicable, "the image is not baked"};
-    if (view.mounted == nullptr || view.policy == nullptr)
+    if (image.phase == Phase::planned || view.policy == nullptr)
         return {Outcome::not_applicable, "files get their labels once they are written"};
-    auto paths = view.baseline != nullptr ? view.baseline->touched : std::map<GuestPath, FileType>();
+    auto paths = image.phase == Phase::baked ? view.baseline->touched : std::map<GuestPath, FileType>();
     for (const auto& file : image.survey.manifest->files) {
         if (file.origin != Manifest::Origin::found && image.files.is(file.entry.type, file.entry.path))
             paths.emplace(file.entry.path, file.entry.type);
     }
     const auto describe = [](const auto& wrong) { return wrong.first.str() + " should be " + wrong.second; };
-    return finding_of(texts(wrong_labels(*view.mounted, *view.policy, paths), describe),
+    return finding_of(texts(wrong_labels(image.guest(), *view.policy, paths), describe),
                       count_of(paths.size(), "path") + " labelled as the policy says", bake_it);
 }
 

@@ -1,7 +1,8 @@
 // What in an image may stop a runtime, kubelet or a CNI.
 #include <fmt/core.h>
 
-#include "checks/checks.h"
+#include "checks/both_sides.h"
+#include "checks/case.h"
 #include "plan/generalize.h"
 #include "system/iptables.h"
 #include "system/units.h"
@@ -85,23 +86,20 @@ Faults ties_to_one_machine(const Case& image, const std::set<GuestPath>& wanted)
 
 }  // namespace
 
-Faults hazards_in(const Case& image, std::string_view check) {
-    const auto& scene = image.scene ? *image.scene : image.scene.emplace(scene_of(image));
-    return find_hazards(scene, image.goal.profile.hazards, check);
-}
+const Scene& Case::scene() const { return known_scene ? *known_scene : known_scene.emplace(scene_of(*this)); }
 
-Finding check_hazards(const Case& image, std::string_view check) {
-    return weigh(hazards_in(image, check), no_hazard_text(image.goal.profile.hazards, check));
+Finding check_hazards_of(const Case& image, std::string_view check) {
+    return judge_hazards(image.scene(), image.goal.profile.hazards, check);
 }
 
 Finding check_package_database(const Case& image) {
-    auto faults = hazards_in(image, check_name::package_database);
+    auto faults = find_hazards(image.scene(), image.goal.profile.hazards, check_name::package_database);
     append(faults, doubled_packages(image.survey));
     return weigh(faults, "no transaction was left unfinished");
 }
 
 Finding check_identity(const Case& image) {
-    if (!image.goal.profile.generalize.value_or(false)) return check_hazards(image, check_name::identity);
+    if (!image.goal.profile.generalize.value_or(false)) return check_hazards_of(image, check_name::identity);
     const auto wanted = image.survey.manifest ? paths_in(*image.survey.manifest) : std::set<GuestPath>();
     auto faults = ties_to_one_machine(image, wanted);
     const auto& coming = image.view.coming;

@@ -27,17 +27,25 @@ struct Coming {
     bool hooks = false;
 };
 
-/// Under which circumstances an image is judged: as it is, as a plan would leave it, or as it was baked.
+/// When an image is judged.
+enum class Phase {
+    found,    // as it is, without a bake
+    planned,  // as a plan would leave it. Its files are not there yet, so no program can be asked about them
+    baked,    // as it is read back from the disk
+};
+
+/// Under which circumstances an image is judged.
 struct View {
+    Phase phase;
     InitramfsReader& initramfs;
-    Guest* mounted = nullptr;  // none for a plan: labels and nft can be asked only about files that are there
+    Guest* mounted = nullptr;  // in every phase but `planned`
     const LabelPolicy* policy = nullptr;
-    const Baseline* baseline = nullptr;  // none unless there is a bake
+    const Baseline* baseline = nullptr;  // in every phase but `found`
     Coming coming{};
     bool manifest_is_for_goal = false;  // then the manifest says what the files should be
 };
 
-/// Runs every named check. One that cannot run is reported as such.
+/// Runs the disk's side of every check. One that cannot run is reported as such.
 [[nodiscard]] Findings judge(const GuestReader& image, const Survey& survey, const Goal& goal, const View& view);
 
 }  // namespace imagebake

@@ -1,7 +1,8 @@
 // Modules and sysctls.
 #include <fmt/core.h>
 
-#include "checks/checks.h"
+#include "checks/both_sides.h"
+#include "checks/case.h"
 #include "core/layout.h"
 #include "plan/needs.h"
 
@@ -73,7 +74,7 @@ Finding check_one_module(const Case& image, const ModuleName& name, const std::s
     for (const auto& module : image.goal.profile.load) {
         if (module.what == name) return finding_of(loading_faults(image, {module}), fine, bake_it);
     }
-    return {Outcome::not_applicable, "the profile does not load " + name.str()};
+    return module_is_not_wanted(name.str());
 }
 
 std::string how_to_be_rid_of(const SysctlLine& line) {

@@ -1,7 +1,8 @@
 // What fstab will do to the image's files, and to its boot.
 #include <fmt/core.h>
 
-#include "checks/checks.h"
+#include "checks/both_sides.h"
+#include "checks/case.h"
 #include "survey/unmounted.h"
 
 namespace imagebake {
@@ -74,8 +75,7 @@ Faults absent_volumes(const Case& image) {
 Finding check_mounts(const Case& image) {
     auto faults = hidden_paths(image, Unmounted(image.files, image.survey.filesystems));
     append(faults, absent_volumes(image));
-    append(faults, hazards_in(image, check_name::mounts));
-    return weigh(faults, "none hides a baked file or has a harmful option");
+    return judge_mounts(image.scene(), image.goal.profile.hazards, faults);
 }
 
 }  // namespace imagebake

@@ -1,5 +1,5 @@
-// What systemd makes of the user's units and drop-ins.
-#include "checks/own_files.h"
+#include "checks/systemd_opinion.h"
+
 #include "system/units.h"
 
 namespace imagebake {
@@ -56,18 +56,18 @@ std::optional<Outcome> weight_of(const Case& image, const std::string& line, con
 
 }  // namespace
 
-Opinion ask_systemd(const OwnFiles& own) {
+Opinion ask_systemd(const OwnFiles& own, const Case& image) {
     const auto files = own.matching(unit_places);
-    const auto units = units_to_judge(own.image, files);
-    if (units.empty() || !own.image.files.stat("/usr/bin/systemd-analyze"_guest)) return std::nullopt;
+    const auto units = units_to_judge(image, files);
+    if (units.empty() || !image.files.stat("/usr/bin/systemd-analyze"_guest)) return std::nullopt;
     // Generators would ask what machine this is. A template is judged as its file.
     const auto names = texts(units, [&](const UnitName& unit) {
-        return has(unit.str(), "@.") ? read_unit(own.image.files, unit).file->str() : unit.str();
+        return has(unit.str(), "@.") ? read_unit(image.files, unit).file->str() : unit.str();
     });
     const auto result = own.ask(R"(cd /tmp; systemd-analyze verify --man=no --generators=no -- "$@")", names);
     Faults faults;
     for (const auto& line : lines(result.output)) {
-        const auto weight = weight_of(own.image, line, files);
+        const auto weight = weight_of(image, line, files);
         if (!weight) continue;
         faults.push_back(
             {.problem = {"systemd says: " + own.quote(line, files), "mend the unit, or bake in what it needs"},

@@ -1,7 +1,7 @@
 // The units that are masked, and those of our own: the firewall's and the verifier's.
 #include <fmt/core.h>
 
-#include "checks/checks.h"
+#include "checks/case.h"
 #include "core/layout.h"
 #include "firewall/ruleset.h"
 #include "survey/firewalls.h"
@@ -66,18 +66,18 @@ Finding check_firewall_table(const Case& image) {
         return finding_of({error.message()}, "", "mend or remove that file");
     }
     const auto mode = "mode " + (chosen ? name_of(*chosen) + ", by override" : name_of(firewall.mode()));
-    if (image.view.mounted == nullptr) return {Outcome::pass, mode + "; nft tries the ruleset once it is written"};
-    if (const auto complaint = image.view.mounted->try_ruleset())
+    if (image.phase == Phase::planned) return {Outcome::pass, mode + "; nft tries the ruleset once it is written"};
+    if (const auto complaint = image.guest().try_ruleset())
         return finding_of({"nft rejects the ruleset:\n" + *complaint}, "", "mend the file that it names");
     return {Outcome::pass, "nft accepts the ruleset; " + mode};
 }
 
-/// Only the node sees its sets as the kernel holds them. Here the baked text tells: earlier versions wrote `type`.
+/// Only the node sees its sets as the kernel holds them. Here the baked text tells.
 Finding check_nft_sets(const Case& image) {
     const auto ruleset = image.files.read(GuestPath(layout::ruleset));
     if (!ruleset) return {Outcome::not_applicable, "the image has no host ruleset"};
     if (!has(*ruleset, "type ipv4_addr")) return {Outcome::pass, "the host ruleset's sets suit the nft of any pod"};
-    return {.outcome = Outcome::warn,
+    return {.outcome = Outcome::fail,
             .detail = fmt::format(
                 "{} declares sets by 'type': once nft 1.1.2 or later has loaded them, kube-proxy's nft crashes",
                 layout::ruleset),
@@ -88,7 +88,7 @@ Finding check_foreign_input_drop(const Case& image) {
     const auto faults =
         texts(find_other_firewalls(image.files), [](const auto& other) { return other.where + ": " + other.evidence; });
     return finding_of(faults, "no other firewall is set up",
-                      "let the profile mask it, or open the cluster's traffic in it too", Outcome::warn);
+                      "let the profile mask it, or open the cluster's traffic in it too");
 }
 
 Finding check_verifier(const Case& image) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "host/scratch.h"
-#include "plan/goal.h"
 #include "manifest/manifest.h"
+#include "plan/goal.h"
 
 namespace imagebake {
 

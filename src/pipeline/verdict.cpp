@@ -10,7 +10,8 @@ Findings judge_as_it_is(Guest& guest, const Survey& survey, const Goal& goal, bo
     const auto policy = survey.manifest ? LabelPolicy::read(guest, scratch) : std::nullopt;
     InitramfsReader initramfs(guest, scratch);
     return judge(guest, survey, goal,
-                 {.initramfs = initramfs,
+                 {.phase = Phase::found,
+                  .initramfs = initramfs,
                   .mounted = &guest,
                   .policy = policy ? &*policy : nullptr,
                   .manifest_is_for_goal = manifest_is_for_goal});
@@ -26,7 +27,8 @@ Findings judge_as_planned(Image& image, const GuestReader& planned, const Survey
     if (edits_boot) image.remember_initramfs();
     InitramfsReader planned_initramfs(planned, image.scratch);
     auto findings = judge(planned, survey, goal,
-                          {.initramfs = edits_boot ? planned_initramfs : image.initramfs,
+                          {.phase = Phase::planned,
+                           .initramfs = edits_boot ? planned_initramfs : image.initramfs,
                            .baseline = &image.baseline,
                            .coming = coming,
                            .manifest_is_for_goal = true});
@@ -55,7 +57,8 @@ Findings judge_as_baked(Image& image, const Goal& goal, const std::vector<BakedC
     }
     image.survey = survey_again(image.survey, image.guest, edited, image.scratch);
     auto findings = judge(image.guest, image.survey, goal,
-                          {.initramfs = image.initramfs,
+                          {.phase = Phase::baked,
+                           .initramfs = image.initramfs,
                            .mounted = &image.guest,
                            .policy = image.policy ? &*image.policy : nullptr,
                            .baseline = &image.baseline,

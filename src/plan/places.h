@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plan/goal.h"
 #include "manifest/manifest.h"
+#include "plan/goal.h"
 
 namespace imagebake {
 

@@ -1,8 +1,8 @@
 #include "disk/packer.h"
 #include "firewall/rules.h"
+#include "manifest/manifest.h"
 #include "packages/lock.h"
 #include "support/testing.h"
-#include "manifest/manifest.h"
 
 namespace imagebake {
 

@@ -9,6 +9,8 @@
 #include "guest/volumes.h"
 #include "host/http.h"
 #include "kubernetes/on_node/runtime.h"
+#include "manifest/manifest.h"
+#include "manifest/own_manifest.h"
 #include "oci/oci.h"
 #include "packages/deb/apt_release.h"
 #include "packages/deb/apt_sources.h"
@@ -21,14 +23,13 @@
 #include "report/junit.h"
 #include "support/memory_guest.h"
 #include "survey/firewalls.h"
-#include "manifest/manifest.h"
+#include "survey/read_manifest.h"
 #include "system/mounts.h"
 #include "system/nft.h"
 #include "system/old_nft.h"
 #include "system/units.h"
 #include "trial/boot_test.h"
 #include "verifier/audit.h"
-#include "verifier/expectations.h"
 
 namespace imagebake {
 namespace {
@@ -89,7 +90,7 @@ void fuzz_profile(const std::string& text) {
 
 void fuzz_manifest(const std::string& text) {
     const auto reread = [&] {
-        const auto manifest = Manifest::parse(text);
+        const auto manifest = read_manifest(guest_with(text, {std::string(layout::manifest)}), shipped()).value();
         promise(Manifest::parse(manifest.text()).text() == manifest.text(), "a manifest is read as it was written");
         const auto profile = shipped().resolve_baked({}, manifest.name, manifest.profile);
         for (const auto& file : profile.files)
@@ -99,7 +100,7 @@ void fuzz_manifest(const std::string& text) {
             promise(!repository.why.speaks_for_host() && repository.keys.empty(), "a manifest is not the user's word");
         render_all(profile);
     };
-    each(reread, [&] { return verifier::Expectations::read(guest_with(text, {std::string(layout::manifest)})); });
+    each(reread, [&] { return OwnManifest::read(guest_with(text, {std::string(layout::manifest)})); });
 }
 
 void fuzz_documents(const std::string& text) {

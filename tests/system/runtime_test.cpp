@@ -3,7 +3,6 @@
 #include "kubernetes/on_node/runtime_checks.h"
 #include "pipeline/node_test.h"
 #include "support/oven.h"
-#include "verifier/journal.h"
 
 namespace imagebake {
 
@@ -93,12 +92,6 @@ TEST_CASE("a verifier's pass does not pass for the node test") {
     CHECK(failed_checks(boot_findings(boot)) == Strings{"node"});
     boot.findings = Findings{{.check = std::string(stage_name::network)}};
     CHECK(failed_checks(boot_findings(boot)).empty());
-}
-
-TEST_CASE("the journal's errors are quoted once each, and its chatter is not") {
-    const Strings journal{"E1227 13:00:00.1 5 a.go:1] no such image", "I1227 13:00:01.1 5 a.go:2] nothing failed",
-                          "E1227 13:00:02.1 5 a.go:1] no such image", R"(time="x" level=error msg="no overlay")"};
-    CHECK(verifier::telling_lines(journal) == Strings{"no such image", "\"no overlay\""});
 }
 
 TEST_CASE("a hook runs again when one of its inputs has changed, and sees them apart from the image") {

@@ -144,6 +144,10 @@ Faults pinned_image_faults(const PinnedImages& store, const std::vector<BakedIma
     return faults;
 }
 
+std::string pinned_images_summary(const std::vector<BakedImage>& wanted) {
+    return count_of(wanted.size(), "image") + " in containerd's store, pinned";
+}
+
 Faults sandbox_faults(const RuntimeState& state, const GuestReader& files, const BakedKubernetes& baked,
                       Outcome drift) {
     if (!state.has_cri || state.sandbox_image == baked.pause_image()) return {};

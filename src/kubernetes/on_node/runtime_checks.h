@@ -23,6 +23,7 @@ namespace imagebake {
 /// An image without a digest may have any. Without the sandbox's image no pod starts, so that one always fails.
 [[nodiscard]] Faults pinned_image_faults(const PinnedImages& store, const std::vector<BakedImage>& wanted,
                                          const std::string& sandbox_image, Outcome drift);
+[[nodiscard]] std::string pinned_images_summary(const std::vector<BakedImage>& wanted);
 /// containerd starts its sandboxes from the image that kubeadm names.
 [[nodiscard]] Faults sandbox_faults(const RuntimeState& state, const GuestReader& files, const BakedKubernetes& baked,
                                     Outcome drift);

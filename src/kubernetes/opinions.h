@@ -1,0 +1,13 @@
+#pragma once
+
+#include "guest/own_files.h"
+#include "kubernetes/disk_runtime.h"
+
+namespace imagebake {
+
+/// What containerd makes of the user's settings and registry hosts.
+[[nodiscard]] Opinion ask_containerd(const OwnFiles& own, DiskRuntime& runtime);
+/// What kubelet makes of the user's flags and configuration files.
+[[nodiscard]] Opinion ask_kubelet(const OwnFiles& own, DiskRuntime& runtime);
+
+}  // namespace imagebake
