@@ -1,0 +1,34 @@
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include "core/host_file.h"
+
+// A namespace of its own, since a firewall has a `Network` too: a name for some ranges of addresses.
+namespace imagebake::vm {
+
+/// A private Ethernet link: each frame goes to all of its other ports. It is made of sockets that have no name, so it
+/// needs no privilege, reaches nothing else, and nothing else can reach it.
+class Network {
+public:
+    struct Port {
+        Fd socket;  // one datagram is one frame
+        std::string mac_address;
+    };
+
+    Network();
+
+    /// For one more machine.
+    [[nodiscard]] Port add_port();
+
+private:
+    void pass_frames(const std::stop_token& stop);
+    [[nodiscard]] std::vector<int> sockets();
+
+    std::mutex mutex_;
+    std::vector<Fd> ends_;  // our own end of each port
+    std::jthread hub_;      // last, so that it stops first
+};
+
+}  // namespace imagebake::vm
