@@ -22,7 +22,7 @@ find_package(tomlplusplus REQUIRED)
 
 # The build tree is laid out as an installation is, so the program finds its data the same way in both.
 set(data_directory ${PROJECT_BINARY_DIR}/share/imagebake)
-file(MAKE_DIRECTORY ${data_directory}/verifier)
+file(MAKE_DIRECTORY ${data_directory}/verifier ${data_directory}/trial)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/profiles ${data_directory}/profiles SYMBOLIC)
 
 add_subdirectory(src)

@@ -1,7 +1,7 @@
 # The program finds share/imagebake relative to itself, so these directories are fixed.
 install(TARGETS imagebake RUNTIME DESTINATION bin)
 install(DIRECTORY profiles hooks DESTINATION share/imagebake USE_SOURCE_PERMISSIONS)
-install(DIRECTORY ${data_directory}/verifier DESTINATION share/imagebake)
+install(DIRECTORY ${data_directory}/verifier ${data_directory}/trial DESTINATION share/imagebake)
 install(FILES packaging/profile.schema.json DESTINATION share/imagebake)
 install(DIRECTORY images DESTINATION share/imagebake USE_SOURCE_PERMISSIONS
         FILES_MATCHING REGEX "/(fetch|catalogue)$" REGEX "/images/(files|lib|recipes)$" EXCLUDE)

@@ -2,6 +2,7 @@ set(embedded_files
     appliance_init guest/appliance/init.sh
     appliance_helper guest/appliance/helper.sh
     containerd_store kubernetes/store.sh
+    trial_service vm/imagebake-trial.service
     defer_boot_files pipeline/defer.sh
     firewall_service plan/units/imagebake-firewall.service
     verify_service plan/units/imagebake-verify.service
@@ -60,6 +61,7 @@ add_executable(imagebake main.cpp)
 target_link_libraries(imagebake PRIVATE cli)
 set_target_properties(imagebake PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# Each of these builds both agents: the verifier, and the one for throwaway machines.
 if(IMAGEBAKE_VERIFIERS)
     include(ExternalProject)
     add_custom_target(verifiers)
@@ -77,7 +79,7 @@ if(IMAGEBAKE_VERIFIERS)
             SOURCE_DIR ${PROJECT_SOURCE_DIR}/agent
             BINARY_DIR ${PROJECT_BINARY_DIR}/verifier-${arch}
             CMAKE_ARGS -DCMAKE_CXX_COMPILER=${compiler_${arch}} -DIMAGEBAKE_WERROR=${IMAGEBAKE_WERROR}
-                -Dversion=${PROJECT_VERSION} -Doutput=${data_directory}/verifier/${arch} --log-level=WARNING
+                -Dversion=${PROJECT_VERSION} -Darch=${arch} -Ddata=${data_directory} --log-level=WARNING
             BUILD_ALWAYS ON
             STEP_TARGETS configure
             INSTALL_COMMAND "")

@@ -15,5 +15,6 @@ extern const std::string_view recheck_service;
 extern const std::string_view recheck_timer;
 extern const std::string_view overrides_service;
 extern const std::string_view overrides_path;
+extern const std::string_view trial_service;
 
 }  // namespace imagebake::embedded

@@ -7,6 +7,17 @@
 #include "core/text.h"
 
 namespace imagebake {
+namespace {
+
+fs::path agent_program(const std::string& directory, const std::string& what, Arch arch) {
+    auto program = data_directory() / directory / name_of(arch);
+    if (fs::exists(program)) return program;
+    throw host_failure(
+        "this imagebake was built without " + what + " for " + name_of(arch),
+        "install g++-" + replace_all(name_of(arch), "_", "-") + "-linux-gnu, then configure and build again");
+}
+
+}  // namespace
 
 std::string environment(const char* name) {
     const char* value = getenv(name);
@@ -17,12 +28,9 @@ fs::path data_directory() { return fs::read_symlink("/proc/self/exe").parent_pat
 
 bool has_verifier(Arch arch) { return fs::exists(data_directory() / "verifier" / name_of(arch)); }
 
-fs::path verifier_program(Arch arch) {
-    if (has_verifier(arch)) return data_directory() / "verifier" / name_of(arch);
-    throw host_failure(
-        "this imagebake was built without a verifier for " + name_of(arch),
-        "install g++-" + replace_all(name_of(arch), "_", "-") + "-linux-gnu, then configure and build again");
-}
+fs::path verifier_program(Arch arch) { return agent_program("verifier", "a verifier", arch); }
+
+fs::path trial_program(Arch arch) { return agent_program("trial", "a test agent", arch); }
 
 fs::path cache_directory(std::string_view name) {
     fs::path top = environment("XDG_CACHE_HOME");

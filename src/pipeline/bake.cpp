@@ -10,7 +10,6 @@
 #include "pipeline/failed_disk.h"
 #include "pipeline/image_supply.h"
 #include "pipeline/kubeadm.h"
-#include "pipeline/node_test.h"
 #include "pipeline/open_disk.h"
 #include "pipeline/package_sources.h"
 #include "pipeline/planning.h"
@@ -141,7 +140,7 @@ std::optional<BootTest> prepare_boot_test(const Request& request, OpenDisk& disk
         return std::nullopt;
     }
     auto options = request.boot;
-    if (tests_node) options.order = order_node_test(profile, profile.tests);
+    if (tests_node) options.order = order_node_test(profile, result.goal.kubernetes, profile.tests);
     return BootTest(result.survey.arch, result.boot_modes, options);
 }
 
@@ -251,7 +250,10 @@ Result try_boot(const ImageRequest& request, BootOptions options, const std::opt
         refuse_failed_disk(survey);
         if (!disk.guest().is(FileType::file, GuestPath(layout::verifier)))
             throw unmet("the image is not baked, so no verifier would report", "run 'imagebake apply' first");
-        if (node_test) options.order = order_node_test(disk.guest(), survey, *node_test);
+        if (node_test) {
+            const auto kubernetes = survey.manifest ? survey.manifest->kubernetes : std::nullopt;
+            options.order = order_node_test(profile_for({}, survey), kubernetes, profile_for(*node_test, survey).tests);
+        }
         const BootTest machine(survey.arch, disk.boot_modes(survey.arch), options);
         InitramfsReader initramfs(disk.guest(), scratch);
         const auto bus = choose_disk_bus(survey, initramfs, options);

@@ -13,8 +13,8 @@ using Changes = std::vector<const BakedChange*>;
 
 std::string boot_summary(const std::optional<BootResult>& boot) {
     if (!boot) return "It was not booted; 'imagebake boot-test' does that.\n";
-    const auto order = boot->order.value_or(TestOrder{});
-    return fmt::format("It boots to imagebake-verify: PASS{}{}.\n", order.runs_pod ? ", and runs a pod" : "",
+    const auto order = boot->order.value_or(NodeOrder{});
+    return fmt::format("It boots to imagebake-verify: PASS{}{}.\n", order.pod ? ", and runs a pod" : "",
                        order.tests.empty() ? "" : ", and passes " + count_of(order.tests.size(), "test"));
 }
 

@@ -59,4 +59,18 @@ std::optional<Strings> find_firmware(Arch arch) {
     return std::nullopt;
 }
 
+Firmware choose_firmware(Arch arch, BootModes modes, FirmwareChoice choice) {
+    const bool x86 = arch == Arch::x86_64;
+    if (!x86 && choice == FirmwareChoice::bios)
+        throw bad_input("an aarch64 image boots only by UEFI", "leave out --firmware");
+    const auto uefi = find_firmware(arch);
+    const bool by_bios = choice == FirmwareChoice::automatic ? x86 && (!modes.uefi || (!uefi && modes.bios))
+                                                             : choice == FirmwareChoice::bios;
+    if (by_bios) return {};
+    if (!uefi)
+        throw host_failure("a boot test of this image needs UEFI firmware",
+                           x86 ? "sudo apt-get install ovmf" : "sudo apt-get install qemu-efi-aarch64");
+    return {.qemu_arguments = *uefi};
+}
+
 }  // namespace imagebake

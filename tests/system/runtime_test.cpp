@@ -1,7 +1,6 @@
 #include "plan/runtime.h"
 
 #include "kubernetes/on_node/runtime_checks.h"
-#include "pipeline/node_test.h"
 #include "support/oven.h"
 
 namespace imagebake {
@@ -69,29 +68,6 @@ TEST_CASE("a node that has lost an image fails only for the pause image in use")
     };
     CHECK(outcome("r.example/pause:1") == Outcome::fail);
     CHECK(outcome("r.example/pause:2") == Outcome::warn);
-}
-
-TEST_CASE("the node test's neighbour is one that the ruleset admits, and its order survives the firmware") {
-    Desk desk;
-    const auto order_of = [&](const std::string& text) {
-        const auto profile = desk.profile("kubernetes: 1.34\n" + text);
-        return order_node_test(profile, profile.tests);
-    };
-    CHECK(order_of("firewall: {networks: {nodes: ['fd00::/64', 192.0.2.7]}}").neighbour == "192.0.2.7");
-    CHECK(order_of("firewall: {networks: {nodes: [anywhere]}}").neighbour == test_address::neighbour);
-    CHECK(order_of("drop: {firewall: {allow: [{protocol: tcp, ports: [10250]}]}}").neighbour.empty());
-
-    const auto order = order_of("tests: [{name: a, run: \"echo 'é'\\n\", within: 2m}]");
-    const auto tables = std::string("\x0b\x05\0\0", 4) + order.text() + std::string("\0\0\x7f", 3);
-    CHECK(TestOrder::find_in(tables).value_or(TestOrder{}).text() == order.text());
-    CHECK_HAS(error_of([&] { return order_of("tests: [{name: a, run: " + std::string(50000, 'x') + "}]"); }), "48");
-}
-
-TEST_CASE("a verifier's pass does not pass for the node test") {
-    BootResult boot{.findings = Findings{{.check = "forwarding"}}, .order = TestOrder{.runs_pod = true}};
-    CHECK(failed_checks(boot_findings(boot)) == Strings{"node"});
-    boot.findings = Findings{{.check = std::string(stage_name::network)}};
-    CHECK(failed_checks(boot_findings(boot)).empty());
 }
 
 TEST_CASE("a hook runs again when one of its inputs has changed, and sees them apart from the image") {

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/host_file.h"
+
+namespace imagebake::agent {
+
+/// A connection to an IPv4 address, or none. Each step on it gives up after `patience` seconds.
+[[nodiscard]] Fd connect_to(const std::string& address, std::uint16_t port, int patience);
+
+/// The body of the answer, if its status is 200.
+[[nodiscard]] std::optional<std::string> http_get(const Fd& link, const std::string& path);
+
+/// Answers every request with `body`, for ever.
+[[noreturn]] void serve_http(std::uint16_t port, std::string_view body);
+
+}  // namespace imagebake::agent

@@ -1,0 +1,57 @@
+#include "trial/test_files.h"
+
+#include <fmt/core.h>
+
+#include "core/json.h"
+#include "vm/on_node/channel.h"
+
+namespace imagebake::agent {
+
+std::string kubeadm_test_config(const PodOrder& order) {
+    const auto* const api = "kubeadm.k8s.io/v1beta4";
+    // These judge the test's machine, not the image.
+    const Strings waived{"NumCPU", "Mem"};
+    const Json node{{"apiVersion", api},
+                    {"kind", "InitConfiguration"},
+                    {"localAPIEndpoint", {{"advertiseAddress", trial_address::node}}},
+                    {"nodeRegistration",
+                     {{"name", "imagebake-test"},
+                      {"criSocket", "unix:///run/containerd/containerd.sock"},
+                      {"imagePullPolicy", order.has_all_images ? "IfNotPresent" : "Never"},
+                      {"ignorePreflightErrors", waived}}}};
+    Json cluster{{"apiVersion", api}, {"kind", "ClusterConfiguration"}, {"kubernetesVersion", "v" + order.release}};
+    if (!order.registry.empty()) cluster["imageRepository"] = order.registry;
+    return "---\n" + dump(node) + "---\n" + dump(cluster);
+}
+
+std::string standalone_kubelet_unit() {
+    return fmt::format(
+        "[Service]\nEnvironment=\"KUBELET_KUBECONFIG_ARGS=--authentication-token-webhook=false "
+        "--authorization-mode=AlwaysAllow --client-ca-file= --rotate-certificates=false --node-ip={} "
+        "--read-only-port={}\"\n",
+        trial_address::node, kubelet_read_only_port);
+}
+
+std::string test_network_config() {
+    const Json addresses{
+        {"type", "host-local"}, {"subnet", trial_address::pods}, {"routes", Json::array({Json{{"dst", "0.0.0.0/0"}}})}};
+    return dump({{"cniVersion", "1.0.0"},
+                 {"name", "imagebake-test"},
+                 {"plugins", Json::array({Json{{"type", "ptp"}, {"ipam", addresses}}})}});
+}
+
+std::string test_pod_manifest(const PodOrder& order) {
+    const Json mount{{"name", "server"}, {"mountPath", "/server"}, {"readOnly", true}};
+    const Json container{{"name", "server"},
+                         {"image", order.pause_image},
+                         {"imagePullPolicy", "Never"},
+                         {"command", Strings{"/server", "pod"}},
+                         {"volumeMounts", Json::array({mount})}};
+    const Json volume{{"name", "server"}, {"hostPath", {{"path", agent_path}, {"type", "File"}}}};
+    return dump({{"apiVersion", "v1"},
+                 {"kind", "Pod"},
+                 {"metadata", {{"name", "imagebake-test"}}},
+                 {"spec", {{"containers", Json::array({container})}, {"volumes", Json::array({volume})}}}});
+}
+
+}  // namespace imagebake::agent

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/arch.h"
+#include "guest/accelerator.h"
+#include "host/scratch.h"
+
+namespace imagebake {
+
+/// Writes the agent and the unit that starts it into a throwaway overlay. The disk behind that is only read.
+void attach_agent(const fs::path& overlay, Arch arch, Accelerator accelerator, const Scratch& scratch);
+
+}  // namespace imagebake
