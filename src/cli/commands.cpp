@@ -17,6 +17,7 @@
 #include "report/summary.h"
 #include "report/text.h"
 #include "report/traffic.h"
+#include "vm/shell.h"
 
 namespace imagebake {
 namespace {
@@ -83,13 +84,24 @@ ExitStatus run_with(const CheckOptions& options, bool json, Evidence& evidence) 
     return status_of(result.checks);
 }
 
+/// The findings come first, since they say what to look for. The verdict stands, whatever happens in the shell.
+void report_and_give_shell(const BootResult& boot, Machine& machine) {
+    print(boot_text(boot));
+    try {
+        attend_shell(machine);
+    } catch (const MachineLost& lost) {
+        log::warn({"cannot keep a shell open: " + lost.message(), "keep the machine's console with --console-log"});
+    }
+}
+
 ExitStatus run_with(const BootTestOptions& options, bool json, Evidence& evidence) {
     require_writable(options.files, {options.boot.console_log}, {options.image.file, options.choice.profile});
-    const auto result =
-        try_boot(options.image, options.boot, options.node ? std::optional(options.choice) : std::nullopt);
+    auto wanted = options.boot;
+    if (options.shell) wanted.afterwards = report_and_give_shell;
+    const auto result = try_boot(options.image, wanted, options.node ? std::optional(options.choice) : std::nullopt);
     conclude(result, options.files, evidence);
     const auto boot = result.boot.value_or(BootResult());
-    print(json ? dump(boot_document(boot)) : boot_text(boot));
+    if (!options.shell) print(json ? dump(boot_document(boot)) : boot_text(boot));
     return status_of(boot_findings(boot));
 }
 

@@ -319,6 +319,7 @@ void add_check(CLI::App& program, CommandLine& line, CheckOptions& options) {
 void add_boot_test(CLI::App& program, CommandLine& line, BootTestOptions& options) {
     Flags boot(program, line, options, "boot-test", "Cold-boot a throwaway copy and report the verifier's verdict");
     boot.flag("--node", options.node, "Go on after PASS: run a pod, and the profile's tests");
+    boot.flag("--shell", options.shell, "Then give a root shell in the throwaway machine, whatever the verdict");
     boot.profile("--profile", options.choice, "For --node: the profile whose tests are to run");
     boot.junit(options.files);
     boot.boot(options.boot);
@@ -396,6 +397,9 @@ void complete(CommandLine& line) {
                        require_image(boot.image);
                        if (!boot.node && (!boot.choice.profile.empty() || !boot.choice.with.empty()))
                            throw bad_input("a profile's tests run only with --node");
+                       if (boot.shell && line.json)
+                           throw bad_input("--shell and --json would both write to the standard output",
+                                           "keep the findings with --junit");
                        boot.boot.accelerator = boot.image.accelerator;
                    },
                    [&](PortsOptions& ports) {

@@ -39,6 +39,7 @@ struct BootTestOptions {
     ImageRequest image{};
     BootOptions boot{};
     bool node = false;
+    bool shell = false;
     ProfileChoice choice{};  // for its tests
     ResultFiles files{};
 };

@@ -33,11 +33,13 @@ TEST_CASE("flags end up in the request of their own command") {
     CHECK(options_of<PlanOptions>("plan --allow-unsigned a").request.packages.allow_unsigned);
     CHECK(options_of<PlanOptions>("plan a --write-lock l").request.wants_lock);
     CHECK(options_of<BootTestOptions>("boot-test a --timeout 14m").boot.limit == std::chrono::minutes(14));
+    CHECK(options_of<BootTestOptions>("boot-test a --shell").shell);
 }
 
 TEST_CASE("a bad command line says what is wrong with it") {
     for (const auto& [line, complaint] :
          std::vector<Halves>{{"apply a --froce", "--force"},
+                             {"boot-test a --shell --json", "--junit"},
                              {"aply a", "'aply' is not a command"},
                              {"boottest a", "did you mean 'boot-test'?"},
                              {"bake a", "did you mean 'apply'?"},
