@@ -1,3 +1,3 @@
 # The profile of the templates here. Packer's builder has booted the disk, so it has an identity to lose.
 schema: 1
-hooks: [../examples/clean-identity.sh]
+generalize: true

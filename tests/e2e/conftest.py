@@ -1,16 +1,38 @@
-import fcntl
 import json
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from harness import disks
-from harness.host import BUILD, fingerprint, ingredient, run, standin
+from harness.host import ACCEL, BUILD, fingerprint, ingredient, one_worker_at_a_time, run, standin
 from harness.packages import el_repo
 from harness.product import USER, Product
+from harness.small import small_ubuntu
+from shards import DEFAULT, SHARDS, files_of, shard_of
+
+STARTED = time.monotonic()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--shard", choices=list(SHARDS), help="run only this shard of shards.py")
+
+
+def pytest_collection_modifyitems(config, items):
+    name = config.getoption("shard")
+    if name:
+        items[:] = [item for item in items if shard_of(item.path.name) == name]
+    first = files_of(SHARDS.get(name, DEFAULT))
+    items.sort(key=lambda item: first.index(item.path.name) if item.path.name in first else len(first))
+
+
+def pytest_terminal_summary(config, terminalreporter):
+    if name := config.getoption("shard"):
+        passed, failed, errors = (len(terminalreporter.stats.get(kind, [])) for kind in ("passed", "failed", "error"))
+        terminalreporter.write_line(f"shard {name}: {passed} passed, {failed + errors} failed, in {time.monotonic() - STARTED:.0f} s")
 
 
 def pytest_configure(config):
@@ -30,9 +52,10 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = (yield).get_result()
-    if report.skipped and os.environ.get("CI"):
+    is_about_emulation = ACCEL != "tcg" and item.get_closest_marker("skipif")
+    if report.skipped and os.environ.get("CI") and not is_about_emulation:
         report.outcome, report.longrepr = "failed", f"a skipped test fails in CI: {report.longrepr}"
 
 
@@ -42,10 +65,22 @@ def top():
 
 
 @pytest.fixture
-def imagebake(top):
-    with tempfile.TemporaryDirectory(dir=top) as directory:
-        Path(directory).chmod(0o755)
-        yield Product(top / "prefix", top / "cache", Path(directory))
+def imagebake(new_product):
+    product = new_product()
+    yield product
+    shutil.rmtree(product.directory)
+
+
+@pytest.fixture(scope="session")
+def new_product(top):
+    """For a fixture that outlasts one test: makes the program in a new directory, which stays until the run ends."""
+
+    def make():
+        directory = Path(tempfile.mkdtemp(dir=top))
+        directory.chmod(0o755)
+        return Product(top / "prefix", top / "cache", directory)
+
+    return make
 
 
 @pytest.fixture
@@ -65,6 +100,15 @@ def forget_downloads(top):
         return {"XDG_CACHE_HOME": str(cache)}
 
     return environment
+
+
+@pytest.fixture(scope="session")
+def small(top):
+    """A raw disk of 64 MiB that can be baked, but not booted."""
+    with one_worker_at_a_time(top, "small"):
+        if not (top / "small.raw").exists():
+            small_ubuntu(top / "small.unfinished").rename(top / "small.raw")
+    return top / "small.raw"
 
 
 def rhel_case(product):
@@ -126,8 +170,7 @@ def baked(top):
         directory = top / name
         directory.mkdir(exist_ok=True)
         product = Product(top / "prefix", top / "cache", directory)
-        with open(top / f"{name}.lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with one_worker_at_a_time(top, name):
             if not (directory / "case.json").exists():
                 image, arguments = {"rhel": rhel_case, "rocky": rocky_case, "ubuntu": ubuntu_case}[name](product)
                 inputs = [image, *directory.glob("base")]

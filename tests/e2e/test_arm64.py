@@ -1,35 +1,44 @@
 """An aarch64 image on this x86_64 host, as a user who is not root."""
 
+import json
 from pathlib import Path
 
 import pytest
 from harness import disks
-from harness.host import run, standin
+from harness.containers import Registry, pinned_images, with_digest_names
+from harness.host import ingredient, run, standin
+from harness.nodes import fingerprint_of, outcomes, package_arguments
 from harness.packages import el_repo
+from harness.server import Server
 
 pytestmark = pytest.mark.slow
 
 
-def test_it_is_baked_with_its_own_rpm_and_boots_to_pass(imagebake, here):
-    imagebake.write("node.yaml", "hooks: [{run: 'echo $IMAGEBAKE_ARCH $(uname -m) >/etc/seen; rpm -V nftables'}]")
-    report = imagebake.json(
-        "apply",
-        standin("rhel10-ami", "aarch64"),
-        "--profile",
-        "node.yaml",
-        "--repo",
-        el_repo("aarch64"),
-        *imagebake.enforcing("worker", "calico-bgp"),
-        "-o",
-        "out.qcow2",
-        "--boot-test",
-    )
+def test_it_is_baked_with_its_own_rpm_and_containerd_and_boots_to_pass(imagebake, here):
+    docker = ingredient("runtime-repo", "aarch64") / "docker"
+    with Registry() as registry, Server(docker) as server:
+        digest, site = registry.publish("agent:1"), server.url + "/linux/rhel"
+        key = {"key_url": site + "/gpg", "fingerprints": [fingerprint_of(docker / "linux/rhel/gpg")]}
+        profile = {
+            "repositories": [{"url": site + "/10/$basearch/stable"} | key],
+            "packages": ["containerd.io"],
+            "images": ["registry.example/agent:1"],
+            "hooks": [{"run": "echo $IMAGEBAKE_ARCH $(uname -m) >/etc/seen; rpm -V nftables"}],
+        }
+        imagebake.write("node.yaml", json.dumps(profile))
+        arguments = ["--profile", "node.yaml", *package_arguments("el", "aarch64"), *imagebake.enforcing("worker", "calico-bgp")]
+        arguments += ["-o", "out.qcow2", "--boot-test"]
+        report = imagebake.json("apply", standin("rhel10-ami", "aarch64"), *arguments, env=registry.environment(), timeout=2400)
     assert (report["architecture"], report["boot_mode"]) == ("aarch64", "uefi")
-    assert {package["architecture"] for package in report["packages"]} == {"aarch64"}
-    assert {check["outcome"] for check in report["checks"] + report["boot_test"]} == {"pass"}
+    assert {package["architecture"] for package in report["packages"]} - {"noarch"} == {"aarch64"}
+    assert set(outcomes(report["checks"]).values()) == {"pass"} and "pinned-images" in outcomes(report["checks"])
+    assert {outcome for name, outcome in outcomes(report["boot_test"]).items() if name != "pinned-images"} == {"pass"}
     with disks.mounted(here / "out.qcow2") as root:
         assert (root / "etc/seen").read_text() == "aarch64 aarch64\n"
         assert disks.mislabelled(root) == [] and not list(root.glob("usr/bin/qemu*"))
+        assert pinned_images(root) == with_digest_names({"registry.example/agent:1": digest})
+        blobs = b"".join(path.read_bytes() for path in root.glob("var/lib/containerd/*/blobs/sha256/*"))
+    assert b'"architecture":"arm64"' in blobs and b'"architecture":"amd64"' not in blobs
     assert "PASS" in imagebake("check", "out.qcow2").stdout
 
 

@@ -226,13 +226,14 @@ def test_a_damaged_compressed_cluster_is_the_images_fault(imagebake, here):
 
 
 @slow
-def test_a_manifest_and_an_nft_that_misbehave_end_a_check_in_order(imagebake, here, baked):
+def test_a_manifest_and_an_nft_that_misbehave_end_a_check_in_order(imagebake, here, small):
     def edit(root):
         (root / "usr/sbin/nft").write_text("#!/bin/sh\nsleep infinity\n")
         manifest = json.loads((root / "etc/imagebake/manifest.json").read_text())
         (root / "etc/imagebake/manifest.json").write_text(json.dumps(manifest | {"profile": {}}))
 
-    image = disks.variant(baked("ubuntu").image, here / "in.raw", edit)
+    imagebake("apply", small, "-o", "baked.qcow2")
+    image = disks.variant(here / "baked.qcow2", here / "in.raw", edit)
     assert "nft did not finish" in imagebake("check", image, status=1, timeout=300).stdout
 
 

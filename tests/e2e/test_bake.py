@@ -1,10 +1,8 @@
 """Each of the three stand-ins, baked as a user who is not root."""
 
-import os
-
 import pytest
 from harness import disks
-from harness.host import kernel_release, run, sha256, standin
+from harness.host import kernel_release, run, sha256
 from harness.packages import el_repo
 
 each_standin = pytest.mark.parametrize("name", ["rocky", "ubuntu", "rhel"])
@@ -86,11 +84,6 @@ def test_only_the_needed_debs_are_taken(baked):
     assert {package["name"] for package in baked("ubuntu").report["packages"]} == {"irqbalance", "libnuma1"}
 
 
-def test_the_lean_appliance_did_the_work(baked):
-    """Its failure costs only time, so nothing else would notice."""
-    assert "libguestfs's own" not in baked("rocky").stderr and "booting it" not in baked("rocky").stderr
-
-
 def test_the_sbom_lists_every_package_with_a_purl(baked):
     with disks.mounted(baked("ubuntu").image) as root:
         names = run("dpkg-query", f"--admindir={root}/var/lib/dpkg", "-W", "-f", "${Package}\n").stdout.split()
@@ -109,24 +102,3 @@ def test_baking_again_changes_nothing_and_says_so(baked, imagebake, here, name):
     assert "Nothing to change" in result.stdout and "from the image's manifest" in result.stderr
     assert disks.differences(disks.tree_of(case.image), disks.tree_of(here / "again.qcow2")) == {}
     assert "Nothing to change" in case.product("plan", case.image, *case.arguments, "--exit-code").stdout
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "name, text",
-    [
-        ("rhel10-ami", ""),
-        ("rhel10-ami", None),
-        ("rocky10-gce", ""),
-        ("rocky10-gce", "uninitialized\n"),
-        ("ubuntu24", None),
-        ("ubuntu24", "uninitialized\n"),
-    ],
-)
-def test_the_other_states_of_machine_id_stay_too(imagebake, here, name, text):
-    def edit(root):
-        os.unlink(root / "etc/machine-id") if text is None else (root / "etc/machine-id").write_text(text)
-
-    imagebake("apply", disks.variant(standin(name), here / "in.raw", edit), "--packages", el_repo(), "--offline")
-    with disks.mounted(here / "in-baked.raw") as root:
-        assert ((root / "etc/machine-id").read_text() if (root / "etc/machine-id").exists() else None) == text

@@ -4,8 +4,10 @@ import json
 
 import pytest
 import yaml
-from harness.host import eventually, standin
+from harness.host import eventually
 from harness.machine import Machine, assert_clean_boot
+
+pytestmark = pytest.mark.slow
 
 LIST = "nft list table inet imagebake"
 
@@ -80,14 +82,10 @@ class TestRocky:
         assert node("systemctl stop imagebake-firewall; nft list tables") == "table ip bystander"
         assert "is not running" in node.verify()["firewall-table"]["detail"]
 
-
-def test_unbaked_rocky_runs_firewalld():
-    with Machine(standin("rocky10-gce"), uefi=True) as node:
-        node.wait_for_boot()
-        assert node("systemctl is-active firewalld") == "active"
-        eventually(lambda: "table inet firewalld" in node("nft list tables"))
-        assert "ct state invalid drop" in node("nft list table inet firewalld")
-        assert node("sysctl -n net.ipv4.ip_forward") == "0"
+    def test_without_its_mask_firewalld_runs_and_drops_what_conntrack_calls_invalid(self, node):
+        node("systemctl unmask firewalld; systemctl start firewalld")
+        eventually(lambda: "ct state invalid drop" in node.attempt("nft list table inet firewalld")[1])
+        assert "units-masked" in node.failed_checks()
 
 
 class TestUbuntu:

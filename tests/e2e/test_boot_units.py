@@ -11,29 +11,36 @@ def unit(name, settings):
 
 
 def failed_boot(imagebake, here, profile):
-    """Returns what the boot test holds against the units."""
+    """Returns the details of the checks that fail, by name."""
     imagebake.write("node.yaml", json.dumps(profile))
     arguments = ["--profile", "node.yaml", "--boot-test", "--firmware", "bios", "--report", "report.json"]
     message = imagebake("apply", standin("ubuntu24"), *arguments, "-o", "out.qcow2", status=1).stderr
     assert "was not published" in message and not (here / "out.qcow2").exists()
-    [failed] = [check for check in json.loads((here / "report.json").read_text())["boot_test"] if check["outcome"] != "pass"]
-    assert (failed["name"], failed["outcome"]) == ("boot-units", "fail")
-    return failed["detail"]
+    checks = json.loads((here / "report.json").read_text())["boot_test"]
+    assert not {check["outcome"] for check in checks} & {"warn", "could-not-check"}
+    return {check["name"]: check["detail"] for check in checks if check["outcome"] == "fail"}
 
 
-def test_each_unit_that_fails_is_named_with_its_journal(imagebake, here):
+def test_each_unit_that_fails_is_named_with_its_journal_and_so_is_a_late_ones_harm(imagebake, here):
     units = {
         "agent": "[Service]\nExecStart=/bin/sh -c 'echo no licence; exit 3'",
         "looping": "[Unit]\nStartLimitIntervalSec=0\n[Service]\nExecStart=/bin/sh -c 'sleep 2; exit 1'\nRestart=always",
         "first": "[Service]\nType=oneshot\nExecStart=/bin/false",
         "second": "[Unit]\nRequires=first.service\nAfter=first.service\n[Service]\nExecStart=/bin/sleep infinity",
         "google-probe": "[Service]\nExecStart=/bin/false",
+        "sound-but-late": "[Unit]\nAfter=imagebake-verify.service\n[Service]\nType=oneshot\n"
+        "ExecStart=/bin/sh -c 'sleep 5; sysctl net.ipv4.ip_forward=0'",
         "sound-once": "[Service]\nType=oneshot\nExecStart=/bin/true",
         "sound-resting": "[Unit]\nConditionPathExists=/nowhere\n[Service]\nExecStart=/bin/false",
     }
     # sshd's own test accepts this, since only the node knows its addresses.
     sshd = {"path": "/etc/ssh/sshd_config.d/listen.conf", "content": "ListenAddress 192.0.2.1\n"}
-    detail = failed_boot(imagebake, here, {"files": [sshd, *(unit(*item) for item in units.items())], "units": {"enable": list(units)}})
+    files = [sshd, *(unit(*item) for item in units.items())]
+    tests = [{"name": "never-tried", "run": "false", "within": 1}]
+    failed = failed_boot(imagebake, here, {"files": files, "units": {"enable": list(units)}, "tests": tests})
+    assert set(failed) == {"boot-units", "forwarding"}
+    assert "net.ipv4.ip_forward is 0, not 1 (no file sets that, so a program did)" in failed["forwarding"]
+    detail = failed["boot-units"]
     for words in [
         "agent.service has failed",
         "| no licence",
@@ -50,8 +57,8 @@ def test_each_unit_that_fails_is_named_with_its_journal(imagebake, here):
 @pytest.mark.slow
 def test_a_boot_that_ends_in_emergency_mode_fails(imagebake, here):
     hook = {"run": "mkdir -p /srv; echo 'LABEL=data /srv ext4 defaults,x-systemd.device-timeout=5 0 0' >>/etc/fstab"}
-    detail = failed_boot(imagebake, here, {"hooks": [hook]})
-    assert "ends in emergency mode" in detail and "Dependency failed for srv.mount" in detail, detail
+    [(name, detail)] = failed_boot(imagebake, here, {"hooks": [hook]}).items()
+    assert name == "boot-units" and "ends in emergency mode" in detail and "Dependency failed for srv.mount" in detail, detail
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ def test_it_bakes_from_its_own_repositories_and_boots_to_pass(imagebake, here):
     report = json.loads(result.stdout)
     assert report["input"]["format"] == "tar" and "cannot be used" not in result.stderr
     sources = {package["name"]: package["source"] for package in report["packages"]}
-    assert sources["nftables"].startswith("http")
+    assert all(sources[name].startswith("http") for name in ("nftables", "libnftables1", "libnftnl11"))
     with disks.mounted(here / "node.raw") as root:
         assert "terminal_output gfxterm serial" in (root / "boot/grub/grub.cfg").read_text()
     verdict = imagebake.json("boot-test", "node.raw")

@@ -6,6 +6,8 @@ import re
 import pytest
 from harness.host import standin
 
+pytestmark = pytest.mark.slow
+
 UNITS = "/etc/systemd/system"
 SOUND = {
     "/etc/ssh/sshd_config.d/sound.conf": "PermitRootLogin no\n",
@@ -45,7 +47,7 @@ def test_each_slip_is_named_by_the_program_that_would_read_it(imagebake):
     assert "hush-hush" not in message and "systemd says: sound" not in message
 
 
-@pytest.mark.parametrize("name", ["ubuntu24", pytest.param("rocky10-gce", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["ubuntu24", "rocky10-gce"])
 def test_sound_files_pass_and_a_unit_may_wait_for_its_program(imagebake, name):
     waiting = {f"{UNITS}/later.service": "[Unit]\nConditionPathExists=/opt/agent\n[Service]\nExecStart=/opt/agent\n"}
     report = imagebake.json("apply", standin(name), *bake_arguments(imagebake, SOUND | waiting), "-o", "out.qcow2")

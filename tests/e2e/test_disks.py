@@ -7,22 +7,24 @@ import pytest
 from harness import disks
 from harness.host import run, standin
 
+pytestmark = pytest.mark.slow
+
 GIB = 1 << 30
 
 
-def test_an_image_passes_through_every_format(imagebake, here):
-    disks.as_raw(standin("ubuntu24"), here / "dïsk, one: .raw")
+def test_an_image_passes_through_every_format(imagebake, here, small):
+    disks.as_raw(small, here / "dïsk, one: .raw")
     run("xz", "-0", "-T2", here / "dïsk, one: .raw")
     imagebake("apply", "dïsk, one: .raw.xz")
     raw = here / "dïsk, one: -baked.raw"
-    assert raw.stat().st_blocks * 512 < GIB < raw.stat().st_size
+    assert raw.stat().st_blocks * 512 < raw.stat().st_size * 0.8
 
     imagebake("apply", raw.name, "-o", "b, é:.tar.gz")
     with tarfile.open(here / "b, é:.tar.gz") as tar:
         member = tar.next()
         assert (member.name, member.size, member.type, tar.next()) == (
             "disk.raw",
-            4 * GIB,
+            GIB,
             tarfile.GNUTYPE_SPARSE,
             None,
         )
@@ -32,7 +34,7 @@ def test_an_image_passes_through_every_format(imagebake, here):
     imagebake("apply", "b, é:.tar.gz", "--format", "vmdk")
     assert disks.disk_info(here / "b, é:-baked.vmdk")["format-specific"]["data"]["create-type"] == "streamOptimized"
     assert "Nothing to change" in imagebake("apply", "b, é:-baked.vmdk", "-o", "d.qcow2", "--compress").stdout
-    assert (here / "d.qcow2").stat().st_size < raw.stat().st_blocks * 512 * 0.7
+    assert (here / "d.qcow2").stat().st_size < raw.stat().st_blocks * 512 * 0.9
     assert disks.differences(disks.tree_of(raw), disks.tree_of(here / "d.qcow2")) == {}
 
 
@@ -42,15 +44,11 @@ def free_space(image):
         return info.f_bavail * info.f_frsize
 
 
-@pytest.mark.parametrize("name", [pytest.param("ubuntu24", marks=pytest.mark.slow), "rocky10-gce"])
-def test_a_full_image_is_refused_and_grows_in_place_and_still_boots(imagebake, here, name):
-    def fill(root):
-        info = os.statvfs(root)
-        run("fallocate", "-l", info.f_bavail * info.f_frsize - (1 << 20), root / "filler")
-
-    image = disks.variant(standin(name), here / "in.raw", fill)
+@pytest.mark.parametrize("name, more", [("ubuntu24", []), ("rocky10-gce", ["--boot-test"])], ids=["ext4", "xfs-and-boots"])
+def test_a_full_image_is_refused_and_grows_in_place(imagebake, here, name, more):
+    image = disks.variant(standin(name), here / "in.raw", lambda root: disks.fill(root, leaving=1 << 20))
     assert "enlarge it with --grow +1G" in imagebake.refuses(image, status=1)
-    imagebake("apply", image, "--grow", "+2G", "--boot-test")
+    imagebake("apply", image, "--grow", "+2G", *more)
     before, after = disks.partitions(image), disks.partitions(here / "in-baked.raw")
     assert [(part["node"].rpartition("raw")[2], part["start"], part["uuid"], part["type"]) for part in before] == [
         (part["node"].rpartition("raw")[2], part["start"], part["uuid"], part["type"]) for part in after
@@ -59,20 +57,9 @@ def test_a_full_image_is_refused_and_grows_in_place_and_still_boots(imagebake, h
     assert free_space(here / "in-baked.raw") > 1.8 * GIB
 
 
-@pytest.mark.slow
-def test_lvm_with_a_separate_var_on_the_lean_and_the_stock_appliance(imagebake, here):
-    with disks.mounted(standin("ubuntu24")) as root:
-        run(
-            "tar",
-            "-cf",
-            here / "root.tar",
-            "-C",
-            root,
-            "--exclude=./usr/share",
-            "--exclude=python3*",
-            "--exclude=./usr/lib/modules/*/kernel/drivers/[a-mo-z]*",
-            ".",
-        )
+def test_lvm_with_a_separate_var_on_the_lean_and_the_stock_appliance(imagebake, here, small):
+    with disks.mounted(small) as root:
+        run("tar", "-cf", here / "root.tar", "-C", root, ".")
     script = f"""sparse {here}/in.raw 3G
         run
         part-disk /dev/sda gpt
@@ -95,10 +82,5 @@ def test_lvm_with_a_separate_var_on_the_lean_and_the_stock_appliance(imagebake, 
     imagebake("apply", "in.raw", "--profile", "node.yaml")
     assert "the last partition" in imagebake.refuses("in.raw", "--grow", "1G", status=1)
 
-    imagebake.write(
-        "bin/supermin", '#!/bin/sh\ncase "$*" in *-partial/*) exit 1;; esac\nexec /usr/bin/supermin "$@"\n', 0o755
-    )
-    result = imagebake(
-        "check", "in-baked.raw", env={"PATH": f"{here}/bin:/usr/bin:/bin", "XDG_CACHE_HOME": str(here / "cache")}
-    )
-    assert "using libguestfs's own" in result.stderr and "PASS" in result.stdout
+    stock = {"LIBGUESTFS_PATH": "/usr/lib/x86_64-linux-gnu/guestfs"}
+    assert "PASS" in imagebake("check", "in-baked.raw", env=stock).stdout

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 from harness import disks
-from harness.host import eventually, run, sha256, standin
-from harness.product import USER, Product
+from harness.host import eventually, run, sha256
+from harness.product import USER
 
 RESULTS = ["--report", "report.json", "--junit", "junit.xml"]
 LATIN_1 = os.fsdecode(b"caf\xe9")
@@ -20,29 +20,28 @@ files:
   - {path: /root/shut-away, content: "hush-in-root\\n"}
   - {path: /etc/motd, source: motd}
   - {path: /etc/never, content: x, if_exists: /etc/nowhere}
-hooks: [{name: agent, run: "true hush-hook-VERSION"}]
+hooks: [{name: agent, run: 'true hush-hook-VERSION; test ${#A_TOKEN} = 8', env: {A_TOKEN: hush-env}}]
 """
 
 
-def bake(product, version):
+def bake(product, image, version):
     product.write("keys", f"hush-key-{version}\n", 0o600)
     product.write("motd", f"welcome\nrelease {version}\n```\n")
     product.write("node.yaml", PROFILE.replace("VERSION", version))
     run("chown", "-R", USER.pw_name, product.directory)
-    plan = product("plan", standin("ubuntu24"), "--profile", "node.yaml").stdout if version == "1" else ""
+    plan = product("plan", image, "--profile", "node.yaml").stdout if version == "1" else ""
     results = ["--report", f"{version}.json", "--junit", f"{version}.xml", "--sbom", f"{version}.sbom"]
-    baked = product("apply", standin("ubuntu24"), "--profile", "node.yaml", "-o", f"{version}.qcow2", *results)
+    baked = product("apply", image, "--profile", "node.yaml", "-o", f"{version}.qcow2", "-v", *results)
     return plan + baked.stdout + baked.stderr
 
 
 @pytest.fixture(scope="module")
-def two(top):
-    (top / "evidence").mkdir()
-    product = Product(top / "prefix", top / "cache", top / "evidence")
+def two(new_product, small):
+    product = new_product()
     product.write(f"tree/{LATIN_1}", "open\n")
     (product.directory / "tree/link").symlink_to(LATIN_1)
     product.write("tree/closed/token", "hush-in-tree\n").parent.chmod(0o700)
-    return SimpleNamespace(product=product, here=product.directory, printed=bake(product, "1") + bake(product, "2"))
+    return SimpleNamespace(product=product, here=product.directory, printed=bake(product, small, "1") + bake(product, small, "2"))
 
 
 def test_what_is_private_stays_so_and_is_never_shown(two):
@@ -51,7 +50,7 @@ def test_what_is_private_stays_so_and_is_never_shown(two):
         assert [(root / path).stat().st_mode & 0o777 for path in paths] == [0o600, 0o600, 0o700, 0o644]
         hashes = [sha256(root / path) for path in (*paths[:2], "root/shut-away")]
     shown = two.printed + "".join((two.here / name).read_text() for name in ("2.json", "2.xml", "2.sbom"))
-    assert "+release 1" in shown and not [secret for secret in ["hush", *hashes] if secret in shown]
+    assert "+release 1" in shown and "Run hook" in shown and not [secret for secret in ["hush", *hashes] if secret in shown]
 
 
 def test_a_latin_1_name_is_baked_and_found_again(two):
@@ -91,16 +90,16 @@ def green(two, here):
 
 
 @pytest.mark.parametrize("arguments", [["missing.qcow2"], ["in.img", "--profle", "x"], ["in.img", "--lock", "none"], ["in.img", "-o", "x"]])
-def test_a_run_that_is_refused_at_the_door_outdates_the_last_ones_results(imagebake, here, green, arguments):
-    (here / "in.img").symlink_to(standin("ubuntu24"))
+def test_a_run_that_is_refused_at_the_door_outdates_the_last_ones_results(imagebake, here, small, green, arguments):
+    (here / "in.img").symlink_to(small)
     imagebake.write("x", "")
     message = imagebake("apply", *arguments, *RESULTS, status=2).stderr
     assert green() and json.loads((here / "report.json").read_text())["errors"][0]["message"] in message
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_so_does_one_that_is_ended(imagebake, here, green, number):
-    with imagebake.start("apply", standin("ubuntu24"), "-o", "out.qcow2", *RESULTS) as process:
+def test_so_does_one_that_is_ended(imagebake, here, small, green, number):
+    with imagebake.start("apply", small, "-o", "out.qcow2", *RESULTS) as process:
         assert eventually(lambda: "Start the appliance" in process.stderr.readline())
         process.send_signal(number)
     assert green() and not (here / "out.qcow2").exists()
@@ -113,16 +112,16 @@ def test_a_forgotten_value_costs_no_image(imagebake):
     assert image.read_text() == "precious"
 
 
-def test_a_failing_hooks_command_is_never_shown(imagebake, here):
+def test_a_failing_hooks_command_is_never_shown(imagebake, here, small):
     imagebake.write("node.yaml", "hooks:\n  - run: |\n      #!/bin/bash\n      login --password hush )")
-    result = imagebake("apply", standin("ubuntu24"), "--profile", "node.yaml", "-o", "out.qcow2", "-v", *RESULTS, status=1)
+    result = imagebake("apply", small, "--profile", "node.yaml", "-o", "out.qcow2", "-v", *RESULTS, status=1)
     assert "node.yaml:2:5: error: hook 'run' failed with status 2" in result.stderr
     assert "hush" not in result.stderr + (here / "report.json").read_text() + (here / "junit.xml").read_text()
 
 
-def test_no_disk_is_published_without_its_lock_and_sbom(imagebake, here):
+def test_no_disk_is_published_without_its_lock_and_sbom(imagebake, here, small):
     arguments = ["-o", "out.qcow2", "--write-lock", "lock.json", "--sbom", "sbom.json"]
-    with imagebake.start("apply", standin("ubuntu24"), *arguments) as process:
+    with imagebake.start("apply", small, *arguments) as process:
         assert eventually(lambda: "Start the appliance" in process.stderr.readline())
         (here / "sbom.json").mkdir()
         assert "sbom.json" in process.communicate()[1] and process.returncode == 3

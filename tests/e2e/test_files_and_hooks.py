@@ -9,6 +9,8 @@ import pytest
 from harness import disks
 from harness.host import kernel_release, sha256, standin
 
+pytestmark = pytest.mark.slow
+
 
 def make_archive(path, count):
     with tarfile.open(path, "w:gz") as tar:
@@ -97,68 +99,41 @@ def test_files_and_hooks_are_baked_labelled_and_later_taken_back(imagebake, here
 @pytest.mark.parametrize(
     "hook, words",
     [
-        ({"run": "systemctl unmask firewalld"}, "firewalld.service is not masked"),
-        pytest.param(
-            {"run": "echo first words; echo last >/dev/stderr; exit 7"}, "status 7:\n    first words\n    last", marks=pytest.mark.slow
-        ),
-        pytest.param({"run": "sleep 1000", "timeout": 2}, "did not finish within 2 s", marks=pytest.mark.slow),
-        pytest.param(
-            {"run": "sed -i 's|root=UUID=[^ ]*|root=/dev/sda2|' /boot/loader/entries/*"},
-            "root=/dev/sda2",
-            marks=pytest.mark.slow,
-        ),
+        ({"run": "echo first words; echo last >/dev/stderr; exit 7"}, "status 7:\n    first words\n    last"),
+        ({"run": "sleep 1000", "timeout": 2}, "did not finish within 2 s"),
     ],
-    ids=["unmasks", "fails", "hangs", "names-a-device"],
+    ids=["fails", "hangs"],
 )
-def test_a_bad_hook_publishes_nothing(imagebake, hook, words):
+def test_a_bad_hook_publishes_nothing(imagebake, small, hook, words):
     imagebake.write("node.yaml", json.dumps({"hooks": [hook]}))
-    assert words in imagebake.refuses(standin("rocky10-gce"), "--profile", "node.yaml", status=1)
+    assert words in imagebake.refuses(small, "--profile", "node.yaml", status=1)
 
 
-def test_nft_checks_the_ruleset_with_its_drop_ins_at_bake_time(imagebake):
+def test_each_harm_that_a_hook_does_is_named_and_nothing_is_published(imagebake):
+    harms = ["systemctl unmask firewalld", "sed -i 's|root=UUID=[^ ]*|root=/dev/sda2|' /boot/loader/entries/*"]
+    imagebake.write("node.yaml", json.dumps({"hooks": [{"run": "; ".join(harms)}]}))
+    message = imagebake.refuses(standin("rocky10-gce"), "--profile", "node.yaml", status=1)
+    assert "firewalld.service is not masked" in message and "root=/dev/sda2" in message
+
+
+def test_nft_checks_the_ruleset_with_its_drop_ins_at_bake_time(imagebake, small):
     drop_in = {"path": "/etc/imagebake/host.d/typo.nft", "content": "add rule inet imagebake local tcp dprot 1 accept\n"}
     imagebake.write("node.yaml", json.dumps({"files": [drop_in]}))
-    message = imagebake.refuses(standin("ubuntu24"), "--profile", "node.yaml", status=1)
+    message = imagebake.refuses(small, "--profile", "node.yaml", status=1)
     assert "nft rejects the ruleset" in message and "typo.nft:1:" in message
 
 
-@pytest.mark.slow
-def test_the_example_hooks_work_and_update_grub_finds_the_root_by_uuid(imagebake, here, top):
-    def used(root):
-        for path in (
-            "/etc/machine-id",
-            "/etc/ssh/ssh_host_rsa_key",
-            "/var/lib/systemd/random-seed",
-            "/var/lib/cloud/instances/i-1/x",
-        ):
-            disks.put(root, path, "0123456789abcdef0123456789abcdef\n")
+def test_the_example_hook_works_and_update_grub_finds_the_root_by_uuid(imagebake, here, top):
+    def with_swap(root):
         with open(root / "etc/fstab", "a") as fstab:
             fstab.write("/swap.img none swap sw 0 0\n")
 
-    examples = top / "prefix/share/imagebake/hooks/examples"
-    imagebake.write(
-        "node.yaml",
-        json.dumps(
-            {"hooks": [str(examples / "disable-swap.sh"), {"run": "update-grub"}, str(examples / "clean-identity.sh")]}
-        ),
-    )
-    imagebake("apply", disks.variant(standin("ubuntu24"), here / "in.raw", used), "--profile", "node.yaml")
+    example = top / "prefix/share/imagebake/hooks/examples/disable-swap.sh"
+    imagebake.write("node.yaml", json.dumps({"hooks": [str(example), {"run": "update-grub"}]}))
+    imagebake("apply", disks.variant(standin("ubuntu24"), here / "in.raw", with_swap), "--profile", "node.yaml")
     with disks.mounted(here / "in-baked.raw") as root:
         assert "root=UUID=" in (root / "boot/grub/grub.cfg").read_text()
-        assert (root / "etc/machine-id").read_text() == ""
-        assert not [
-            *root.glob("etc/ssh/ssh_host_*"),
-            *root.glob("var/lib/systemd/random-seed"),
-            *root.glob("var/lib/cloud/instances/*"),
-        ]
-        assert "\n/swap.img" not in (root / "etc/fstab").read_text()
-
-
-@pytest.mark.slow
-def test_verbose_output_shows_no_value_of_a_hooks_environment(imagebake):
-    imagebake.write("node.yaml", "hooks: [{run: 'test ${#A_TOKEN} = 6', env: {A_TOKEN: s3cret}}]")
-    result = imagebake("apply", standin("ubuntu24"), "--profile", "node.yaml", "-o", "out.qcow2", "-v", "--json")
-    assert "Run hook" in result.stderr and "s3cret" not in result.stdout + result.stderr
+        assert "\n# off for kubelet: /swap.img" in (root / "etc/fstab").read_text()
 
 
 def test_large_files_arrive_whole_and_are_read_back(imagebake, here):

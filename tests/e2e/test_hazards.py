@@ -2,15 +2,15 @@
 
 import json
 import re
-import tempfile
 from datetime import datetime, timezone
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from harness import disks
 from harness.host import eventually, run, standin, tool
 from harness.machine import Machine, assert_clean_boot
+
+pytestmark = pytest.mark.slow
 
 RULES = """*filter
 :INPUT ACCEPT [0:0]
@@ -27,6 +27,15 @@ PEER = """ip netns add peer; ip link add outer type veth peer name eth0 netns pe
           ip address add 10.7.0.1/24 dev outer; ip link set outer up
           ip -n peer address add 10.7.0.2/24 dev eth0; ip -n peer link set eth0 up"""
 KNOCK = "ip netns exec peer bash -c 'echo >/dev/tcp/10.7.0.1/10250'"
+# cloud-init's own decision for an instance on EC2. No data source is started, so nothing is fetched.
+HOTPLUG = """python3 -c '
+from cloudinit import event, stages
+from cloudinit.sources.DataSourceEc2 import DataSourceEc2
+init = stages.Init()
+source = DataSourceEc2(init.cfg, init.distro, init.paths)
+print(stages.update_event_enabled(source, init.cfg, event.EventType.HOTPLUG, event.EventScope.NETWORK))'"""
+ATTACH = """systemctl start NetworkManager; ip link add eth1 type veth peer name far; ip link set far up
+            udevadm settle; sleep 10; nmcli -g DEVICE connection"""
 
 
 def enable(root, *units):
@@ -60,10 +69,9 @@ def outcomes(checks):
 
 
 @pytest.fixture(scope="module")
-def used(top):
+def used(new_product):
     """An image with hazards that only warn. Its /opt is a logical volume, named as Ubuntu's installer names one."""
-    directory = Path(tempfile.mkdtemp(dir=top))
-    directory.chmod(0o755)
+    directory = new_product().directory
     image = disks.as_raw(standin("debian13-services"), directory / "used.raw")
     group, volume = disks.guestfish(
         f"""add {image} format:raw
@@ -117,12 +125,12 @@ class TestAHardenedImage:
         message = imagebake.refuses(used.broken, *imagebake.enforcing("worker", "flannel"), status=1)
         assert "/etc/sysctl.conf:2: error" in message and "/etc/iptables/rules.v4:7: error" in message
 
-    def test_the_printed_lines_mend_it(self, imagebake, here, used):
+    def test_the_printed_lines_mend_it_and_the_vpc_cni_keeps_the_interfaces_that_it_attaches(self, imagebake, here, used):
         for number, mend in enumerate(self.MENDS[:-1]):
             imagebake.write(f"{number}.yaml", mend)
         own = "files: [{path: /opt/note, content: seen}]"
         imagebake.write("node.yaml", f"components: [0.yaml, 1.yaml, 2.yaml, 3.yaml, 4.yaml]\n{self.MENDS[-1]}\n{own}")
-        report = imagebake.json("apply", used.broken, "--profile", "node.yaml", "-o", "out.qcow2")
+        report = imagebake.json("apply", used.broken, "--profile", "node.yaml", "--with", "aws-vpc-cni", "-o", "out.qcow2")
         assert report["warnings"] == []
         with Machine(here / "out.qcow2") as node:
             assert_clean_boot(node)
@@ -130,22 +138,9 @@ class TestAHardenedImage:
             assert node("systemctl is-active tuned; sysctl -n net.ipv4.ip_forward; swapon --show") == "active\n1"
             assert node("unshare --user cat /etc/machine-id") != MACHINE_ID
             assert "Connection refused" in node(f"{PEER}; {KNOCK}", status=1)
+            assert node(HOTPLUG) == "False" and "eth1" not in node(ATTACH)
 
-    @pytest.mark.slow
-    def test_unbaked_each_cause_does_its_harm(self, used):
-        with Machine(used.broken, payload=[tool("kubelet")]) as node:
-            node.wait_for_boot()
-            eventually(lambda: node("sysctl -n net.ipv4.ip_forward") == "0")
-            assert node("systemctl stop tuned; /usr/lib/systemd/systemd-sysctl; sysctl -n net.ipv4.ip_forward") == "1"
-            assert "No route to host" in node(f"{PEER}; {KNOCK}", status=1)
-            assert "Permission denied" in node("install -D /bin/true /opt/cni/bin/plugin; /opt/cni/bin/plugin", status=126)
-            assert "No space left on device" in node("unshare --user true", status=1)
-            assert node("cat /etc/machine-id") == MACHINE_ID
-            kubelet = "mount -L payload /mnt; systemctl start containerd; timeout 200 /mnt/kubelet"
-            assert "running with swap on is not supported" in node(kubelet, status=1)
-
-    @pytest.mark.slow
-    def test_the_verifier_sees_each_cause_live(self, imagebake, here, used):
+    def test_the_verifier_sees_each_cause_live_and_each_does_its_harm(self, imagebake, here, used):
         result = imagebake("apply", used.image, "-o", "out.qcow2")
         assert re.findall(r"^(\S+): warning", result.stderr, re.M) == [
             "/etc/sysctl.d/50-stig.conf:1",
@@ -153,7 +148,7 @@ class TestAHardenedImage:
             "/etc/fstab:5",
             "/etc/machine-id:1",
         ]
-        with Machine(disks.variant(here / "out.qcow2", here / "spoilt.raw", plant_failures)) as node:
+        with Machine(disks.variant(here / "out.qcow2", here / "spoilt.raw", plant_failures), payload=[tool("kubelet")]) as node:
             eventually(lambda: node.succeeds("test -e /run/imagebake/settled"), 400)
             status = json.loads(node("cat /run/imagebake/status.json"))
             checks = by_name(status)
@@ -170,8 +165,17 @@ class TestAHardenedImage:
                 assert place in checks[name]["detail"]
             assert abs((datetime.now(timezone.utc) - datetime.fromisoformat(status["written_at"])).total_seconds()) < 300
             assert "imagebake-verify: FAIL forwarding iptables-rules" in node.console.read_text(errors="replace")
-
             assert node("systemctl show -P NextElapseUSecMonotonic imagebake-recheck.timer") not in ("0", "infinity")
+
+            assert node("sysctl -n net.ipv4.ip_forward") == "0"
+            assert node("systemctl stop tuned; /usr/lib/systemd/systemd-sysctl; sysctl -n net.ipv4.ip_forward") == "1"
+            assert "No route to host" in node(f"{PEER}; {KNOCK}", status=1)
+            assert "Permission denied" in node("install -D /bin/true /opt/cni/bin/plugin; /opt/cni/bin/plugin", status=126)
+            assert "No space left on device" in node("unshare --user true", status=1)
+            assert node("cat /etc/machine-id") == MACHINE_ID
+            kubelet = "mount -L payload /mnt; systemctl start containerd; timeout 200 /mnt/kubelet"
+            assert "running with swap on is not supported" in node(kubelet, status=1)
+
             node("""sysctl -q net.ipv4.ip_forward=1; iptables -F; swapoff -a; systemctl start imagebake-recheck
                     nft 'add table inet site; add chain inet site in { type filter hook input priority 9; }
                          add rule inet site in counter reject'""")
@@ -180,6 +184,13 @@ class TestAHardenedImage:
                 "swap": "pass",
                 "foreign-input-drop": "warn",
             }
+            assert node(HOTPLUG) == "True" and "eth1" in node(ATTACH)
+
+    def test_ranchers_components_boot_with_swap_and_high_limits(self, imagebake, used):
+        imagebake.write("node.yaml", "drop: {hazards: [machine-id, noexec-cni, no-user-namespaces]}")
+        arguments = ["--profile", "node.yaml", *imagebake.enforcing("k3s", "rke2", "limits"), "--boot-test", "--firmware", "bios"]
+        report = imagebake.json("apply", used.image, *arguments, "-o", "out.qcow2")
+        assert report["warnings"] == [] and {check["outcome"] for check in report["boot_test"]} == {"pass"}
 
 
 def plant_kernel_faults(root):
@@ -190,7 +201,6 @@ def plant_kernel_faults(root):
     add_argument(root, "cgroup_disable=memory")
 
 
-@pytest.mark.slow
 def test_a_locked_kernel_is_named_on_the_image_and_on_the_node_and_does_its_harm(imagebake, here):
     imagebake.write("node.yaml", "files: [{path: /srv/note, content: seen}]")
     imagebake("apply", standin("debian13-services"), "--profile", "node.yaml", "-o", "out.qcow2")
@@ -219,7 +229,6 @@ def test_a_locked_kernel_is_named_on_the_image_and_on_the_node_and_does_its_harm
         assert "missing required cgroups: memory" in node.attempt(preflight)[1]
 
 
-@pytest.mark.slow
 def test_modules_that_are_loaded_before_the_lock_make_a_working_node(imagebake, here):
     def edit(root):
         disks.put(root, "/etc/sysctl.d/99-lock.conf", "kernel.modules_disabled = 1\n")
@@ -227,51 +236,14 @@ def test_modules_that_are_loaded_before_the_lock_make_a_working_node(imagebake, 
 
     image = disks.variant(standin("debian13-services"), here / "in.raw", edit)
     imagebake.write("node.yaml", re.search(r"modules: \{load: .*\}", imagebake.refuses(image, status=1))[0])
-    assert imagebake.json("apply", image, "--profile", "node.yaml", "--boot-test")["warnings"] == []
+    assert imagebake.json("apply", image, "--profile", "node.yaml", "--boot-test", "--firmware", "bios")["warnings"] == []
 
 
-@pytest.mark.slow
-def test_a_boot_test_waits_for_a_service_that_nobody_knows(imagebake):
-    imagebake.write(
-        "node.yaml",
-        """
-        files:
-          - path: /etc/systemd/system/agent.service
-            content: |
-              [Unit]
-              After=imagebake-verify.service
-              [Service]
-              Type=oneshot
-              ExecStart=/bin/sh -c 'sleep 5; sysctl net.ipv4.ip_forward=0'
-              [Install]
-              WantedBy=multi-user.target
-        units: {enable: [agent]}""",
-    )
-    message = imagebake.refuses(standin("ubuntu24"), "--profile", "node.yaml", "--boot-test", status=1)
-    assert "net.ipv4.ip_forward is 0, not 1 (no file sets that, so a program did)" in message
-
-
-# cloud-init's own decision for an instance on EC2. No data source is started, so nothing is fetched.
-HOTPLUG = """python3 -c '
-from cloudinit import event, stages
-from cloudinit.sources.DataSourceEc2 import DataSourceEc2
-init = stages.Init()
-source = DataSourceEc2(init.cfg, init.distro, init.paths)
-print(stages.update_event_enabled(source, init.cfg, event.EventType.HOTPLUG, event.EventScope.NETWORK))'"""
-ATTACH = "ip link add eth1 type veth peer name far; ip link set far up; udevadm settle; sleep 10; nmcli -g DEVICE connection"
-
-
-@pytest.mark.slow
-def test_the_vpc_cni_keeps_the_interfaces_that_it_attaches(imagebake, here):
+def test_what_would_take_the_vpc_cnis_interfaces_is_named_and_a_bake_mends_it(imagebake, here):
     image = disks.variant(standin("debian13-services"), here / "in.raw", lambda root: enable(root, "NetworkManager"))
     detail = by_name(imagebake.json("check", image, "--with", "aws-vpc-cni", status=1))["services"]["detail"]
     assert "cloud-init" in detail and "NetworkManager.service is enabled" in detail
     assert imagebake.json("apply", image, "--with", "aws-vpc-cni", "-o", "out.qcow2")["warnings"] == []
-    for disk, is_taken in ((image, True), (here / "out.qcow2", False)):
-        with Machine(disk) as node:
-            node.wait_for_boot()
-            assert node(HOTPLUG) == str(is_taken)
-            assert ("eth1" in node(ATTACH)) == is_taken
 
 
 def test_nothing_is_written_beneath_a_mount_that_the_bake_lacks(imagebake, here):
@@ -287,7 +259,6 @@ def test_nothing_is_written_beneath_a_mount_that_the_bake_lacks(imagebake, here)
         assert not (root / "tmp/work").exists()
 
 
-@pytest.mark.slow
 def test_an_array_is_found_by_its_uuid(imagebake, here):
     image = disks.as_raw(standin("debian13-services"), here / "in.raw")
     detail = disks.guestfish(
@@ -301,12 +272,3 @@ def test_an_array_is_found_by_its_uuid(imagebake, here):
         append(root, "/etc/fstab", f"ID=md-uuid-{re.search(r'^uuid: (.*)', detail, re.M)[1]} /opt ext4 defaults 0 0\n")
     imagebake.write("node.yaml", "files: [{path: /opt/note, content: seen}]")
     assert [need["mount_point"] for need in imagebake.json("plan", image, "--profile", "node.yaml")["space"]] == ["/", "/opt"]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("component", ["k3s", "rke2"])
-def test_ranchers_components_boot_with_swap_and_high_limits(imagebake, used, component):
-    imagebake.write("node.yaml", "drop: {hazards: [machine-id, noexec-cni, no-user-namespaces]}")
-    arguments = ["--profile", "node.yaml", *imagebake.enforcing(component, "limits"), "--boot-test"]
-    report = imagebake.json("apply", used.image, *arguments, "-o", "out.qcow2")
-    assert report["warnings"] == [] and {check["outcome"] for check in report["boot_test"]} == {"pass"}

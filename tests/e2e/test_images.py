@@ -9,7 +9,7 @@ import pytest
 from harness import disks
 from harness.containers import Registry, blobs_in, build_image, pinned_images, with_digest_names
 from harness.host import run, sha256, standin
-from harness.nodes import outcomes, package_arguments
+from harness.nodes import outcomes
 from harness.packages import Signer
 from harness.server import Server
 
@@ -34,6 +34,7 @@ def digests_of(report):
     return {image["name"]: image["digest"] for image in report["image"]["images"]}
 
 
+@pytest.mark.slow
 def test_images_come_change_and_leave(imagebake, here, registry):
     env = registry.environment()
     first = {f"registry.example/{name}": registry.publish(name) for name in ("moving:1", "leaving:1", "staying:1")}
@@ -55,7 +56,7 @@ def test_images_come_change_and_leave(imagebake, here, registry):
     imagebake.write("node.yaml", json.dumps({"images": [*(name for name in first if "leaving" not in name), *archives]}))
     fetched = len(registry.blob_requests())
     two = imagebake.json("apply", "one.qcow2", "--profile", "node.yaml", "-o", "two.qcow2", env=env)
-    assert all("/moving/" in line for line in registry.blob_requests()[fetched:])
+    assert {"/moving/" in line for line in registry.blob_requests()[fetched:]} == {True}
     changes = {(image["change"], image["name"].split("/")[-1]) for image in two["images"]}
     assert changes == {(change, name) for change in ("added", "removed") for name in ("moving:1", "saved:1")} | {("removed", "leaving:1")}
     assert digests_of(two)["registry.example/moving:1"] == moved and outcomes(two["checks"])["pinned-images"] == "pass"
@@ -66,6 +67,7 @@ def test_images_come_change_and_leave(imagebake, here, registry):
     assert len(gone) == 11 and first["registry.example/leaving:1"] in gone
 
 
+@pytest.mark.slow
 def test_a_damaged_layer_in_dockers_format_is_refused(imagebake, here):
     save(here, "docker.tar", "docker-archive:FILE:saved:1", "as it was saved")
     (here / "docker.tar").write_bytes((here / "docker.tar").read_bytes().replace(b"as it was saved", b"as it was found"))
@@ -73,6 +75,7 @@ def test_a_damaged_layer_in_dockers_format_is_refused(imagebake, here):
     assert ".tar is damaged in it" in imagebake.refuses(standin("debian13-services"), "--profile", "node.yaml", status=2)
 
 
+@pytest.mark.slow
 def test_a_lock_keeps_the_digest_when_the_tag_moves(imagebake, registry, forget_downloads):
     image, env = standin("debian13-services"), registry.environment()
     locked = registry.publish("locked:1")
@@ -85,14 +88,15 @@ def test_a_lock_keeps_the_digest_when_the_tag_moves(imagebake, registry, forget_
     assert "no longer fits: registry.example/plain:1 is not in it" in imagebake(*arguments, status=1, env=env).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, login, options, words",
     [
         ("arm-only:1", None, [], "no image for linux/amd64, only for linux/arm64"),
-        pytest.param("arm-alone:1", None, [], "no image for linux/amd64, only for linux/arm64", marks=pytest.mark.slow),
+        ("arm-alone:1", None, [], "no image for linux/amd64, only for linux/arm64"),
         ("plain:1", "baker:wrong", [], "refuses the login"),
-        pytest.param("plain:2", None, [], "has no such image", marks=pytest.mark.slow),
-        pytest.param("plain:1", None, ["--offline"], "--offline forbids", marks=pytest.mark.slow),
+        ("plain:2", None, [], "has no such image"),
+        ("plain:1", None, ["--offline"], "--offline forbids"),
     ],
     ids=["missing-platform", "wrong-platform", "refused-login", "missing-tag", "offline"],
 )
@@ -103,6 +107,7 @@ def test_an_image_that_cannot_be_had_is_named_with_its_line(imagebake, registry,
     assert f"node.yaml:2:10: error: cannot get registry.example/{name}" in message and words in message
 
 
+@pytest.mark.slow
 def test_the_signature_policy_judges_a_cached_image_also_offline(imagebake, here, registry, forget_downloads):
     env = registry.environment() | forget_downloads()
     settings, layout = Path(env["HOME"], ".config/containers"), build_image(here / "layout", {"/a": "signed or not"})
@@ -161,40 +166,34 @@ def test_a_registrys_outage_is_outlasted_or_is_the_hosts_failure(imagebake, here
 
 
 @pytest.mark.slow
-def test_without_containerd_there_is_no_store(imagebake, registry):
+def test_without_containerd_there_is_no_store(imagebake, small, registry):
     imagebake.write("node.yaml", "images: [registry.example/plain:1]")
-    assert "no containerd" in imagebake.refuses(standin("ubuntu24"), "--profile", "node.yaml", status=1, env=registry.environment())
+    assert "no containerd" in imagebake.refuses(small, "--profile", "node.yaml", status=1, env=registry.environment())
 
 
-def test_a_download_gets_no_mirrors_token_and_is_refused_for_a_wrong_hash(imagebake, here):
+def test_a_download_gets_no_mirrors_token_and_is_refused_for_a_wrong_hash(imagebake, here, small):
     imagebake.write("tool-x86_64", "#!/bin/sh\n")
     with Server(here) as server:
         entry = {"path": "/usr/bin/tool", "url": server.url + "/tool-{arch}", "sha256": {"x86_64": "0" * 64}}
         imagebake.write("node.yaml", json.dumps({"files": [entry]}))
-        message = imagebake.refuses(standin("ubuntu24"), "--profile", "node.yaml", status=1, env={"IMAGEBAKE_REPO_TOKEN": "hush"})
+        message = imagebake.refuses(small, "--profile", "node.yaml", status=1, env={"IMAGEBAKE_REPO_TOKEN": "hush"})
     assert set(server.requests) == {("/tool-x86_64", None)}
     assert "node.yaml:1:" in message and f"its sha256 is {sha256(here / 'tool-x86_64')}" in message
 
 
-def large_file(path, size):
-    """Noise in which no compressor finds a repeat."""
-    noise = os.urandom(64 << 20)
-    with open(path, "wb") as file:
-        for _ in range(size // len(noise)):
-            file.write(noise)
-    return path
-
-
 @pytest.mark.slow
-def test_room_for_a_large_image_is_counted_first_and_it_is_imported_after_growing(imagebake, here, registry, forget_downloads):
-    digest = registry.publish("large:1", {"/large": large_file(here / "large", 2 << 30)}, arches=["amd64"])
-    imagebake.write("node.yaml", "images: [registry.example/large:1]\npackages: [containerd]")
+def test_room_for_an_image_is_counted_first_and_it_is_imported_after_growing(imagebake, here, registry, forget_downloads):
+    (here / "large").write_bytes(os.urandom(64 << 20))
+    digest = registry.publish("large:1", {"/large": here / "large"}, arches=["amd64"])
+    image = disks.variant(standin("debian13-services"), here / "in.raw", lambda root: disks.fill(root, leaving=60 << 20))
+    run("sfdisk", "--delete", image, "2")  # so that the root is last, and can grow
+    imagebake("plan", image)
+    imagebake.write("node.yaml", "images: [registry.example/large:1]")
     env = registry.environment() | forget_downloads()
-    arguments = [standin("ubuntu24"), "--profile", "node.yaml"]
     fetched = len(registry.blob_requests())
-    assert "--grow" in imagebake.refuses(*arguments, *package_arguments("deb"), status=1, env=env)
+    assert "--grow" in imagebake.refuses(image, "--profile", "node.yaml", status=1, env=env)
     assert len(registry.blob_requests()) == fetched + 1  # only its configuration
-    report = imagebake.json("apply", *arguments, *package_arguments("deb"), "--grow", "+1G", "-o", "out.qcow2", env=env)
+    report = imagebake.json("apply", image, "--profile", "node.yaml", "--grow", "+1G", "-o", "out.qcow2", env=env)
     assert digests_of(report) == {"registry.example/large:1": digest} and outcomes(report["checks"])["pinned-images"] == "pass"
 
 

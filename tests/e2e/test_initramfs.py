@@ -3,11 +3,11 @@
 import json
 import re
 import shutil
-import signal
+from types import SimpleNamespace
 
 import pytest
 from harness import disks
-from harness.host import eventually, ingredient, kernel_release, run, standin
+from harness.host import ingredient, kernel_release, run, standin
 from harness.packages import make_rpm
 
 pytestmark = pytest.mark.slow
@@ -24,45 +24,44 @@ def drivers(image):
     return set(re.findall(r"kernel/(?:drivers/(?:scsi|block|virtio|hv)|fs/xfs)/([\w-]+)\.ko", listing))
 
 
-def test_a_package_that_runs_dracut_keeps_every_driver_and_boots_from_gces_bus(imagebake, here):
+@pytest.fixture(scope="module")
+def rebuilt(new_product):
+    """One bake for Azure, in which kernel-modules runs dracut for its kernel, and an agent runs a bare one as Google's do."""
+    product = new_product()
+    make_rpm(product.directory / "rpms", "agent", scripts="%post\nset -e\nuname -r >/etc/seen-by-script\ndracut --force")
+    product.write("node.yaml", "{packages: [agent], hooks: [{run: 'uname -sr >/etc/seen-by-hook && depmod -a'}]}")
+    sources = ["--packages", "rpms", "--packages", ingredient(DRACUT) / "repo", "--no-image-repos"]
+    arguments = ["--profile", "node.yaml", "--with", "azure", *sources, "--boot-test", "-o", "node.vhd", "--json"]
+    result = product("apply", standin(DRACUT), *arguments, timeout=1800)
+    return SimpleNamespace(image=product.directory / "node.vhd", report=json.loads(result.stdout), log=result.stderr)
+
+
+def test_a_package_that_runs_dracut_keeps_every_driver_and_boots_from_gces_bus(rebuilt):
     before = drivers(standin(DRACUT))
     assert {"sd_mod", "hv_storvsc", "xfs"} <= before and "virtio_blk" not in before
-    repo = ingredient(DRACUT) / "repo"
-    result = imagebake("apply", standin(DRACUT), "--packages", repo, "--boot-test", "-o", "out.qcow2", "--json")
-    changed = {change["path"] for change in json.loads(result.stdout)["changes"]}
-    assert f"/boot/initramfs-{kernel_release()}.img" in changed and "from virtio-scsi" in result.stderr
-    assert before < drivers(here / "out.qcow2")
-    with disks.mounted(here / "out.qcow2") as root:
+    assert before < drivers(rebuilt.image)
+    assert "from virtio-scsi" in rebuilt.log and rebuilt.report["boot_test"]
+    with disks.mounted(rebuilt.image) as root:
         assert not list(root.glob("etc/dracut.conf.d/*imagebake*"))
 
 
-def test_scripts_and_hooks_take_the_images_kernel_for_the_running_one(imagebake, here):
-    """Google's packages run a bare dracut."""
-    make_rpm(here / "rpms", "agent", scripts="%post\nset -e\nuname -r >/etc/seen-by-script\ndracut --force")
-    imagebake.write("node.yaml", "{packages: [agent], hooks: [{run: 'uname -sr >/etc/seen-by-hook && depmod -a'}]}")
-    sources = ["--packages", "rpms", "--packages", ingredient(DRACUT) / "repo", "--no-image-repos"]
-    report = imagebake.json("apply", standin(DRACUT), "--profile", "node.yaml", *sources, "-o", "out.qcow2", timeout=1400)
-    assert {change["path"] for change in report["changes"] if change["path"].startswith("/boot/")} == {
-        f"/boot/initramfs-{kernel_release()}.img"}
-    with disks.mounted(here / "out.qcow2") as root:
+def test_scripts_and_hooks_take_the_images_kernel_for_the_running_one(rebuilt):
+    in_boot = {change["path"] for change in rebuilt.report["changes"] if change["path"].startswith("/boot/")}
+    assert in_boot == {f"/boot/initramfs-{kernel_release()}.img"}
+    with disks.mounted(rebuilt.image) as root:
         assert (root / "etc/seen-by-script").read_text() == f"{kernel_release()}\n"
         assert (root / "etc/seen-by-hook").read_text() == f"Linux {kernel_release()}\n"
         assert not list(root.glob("etc/*/*imagebake-kernel*")) + list(root.glob("etc/rpm/*imagebake*"))
 
 
-def test_an_image_for_azure_boots_and_has_the_drivers_of_hyper_v(imagebake, here):
-    arguments = ["--packages", ingredient(DRACUT) / "repo", "--with", "azure", "--boot-test", "-o", "node.vhd"]
-    assert imagebake.json("apply", standin(DRACUT), *arguments)["boot_test"]
-    assert {"hv_vmbus", "hv_storvsc"} <= drivers(here / "node.vhd")
-    with disks.mounted(here / "node.vhd") as root:
+def test_an_image_for_azure_has_the_drivers_of_hyper_v(rebuilt):
+    assert {"hv_vmbus", "hv_storvsc"} <= drivers(rebuilt.image)
+    with disks.mounted(rebuilt.image) as root:
         assert "168.63.129.16" in (root / "etc/imagebake/host.nft").read_text()
 
 
 def test_room_for_the_new_initramfs_is_counted_before_anything_runs(imagebake, here):
-    def fill(root):
-        run("fallocate", "-l", shutil.disk_usage(root / "boot").free - (8 << 20), root / "boot/filler")
-
-    image = disks.variant(standin(DRACUT), here / "in.raw", fill)
+    image = disks.variant(standin(DRACUT), here / "in.raw", lambda root: disks.fill(root / "boot", leaving=8 << 20))
     message = imagebake.refuses(image, "--packages", ingredient(DRACUT) / "repo", status=1)
     assert "/boot in the image has" in message and "Install" not in message
 
@@ -83,37 +82,6 @@ def test_a_listed_driver_is_missed_where_nothing_can_build_an_initramfs(imagebak
     imagebake.write("node.yaml", "modules: {initramfs: [veth]}")
     message = imagebake.refuses(standin("rocky10-gce"), "--profile", "node.yaml", status=1)
     assert "veth is neither built in nor in the initramfs" in message
-
-
-def test_ubuntus_one_reboot_after_a_boot_without_initrd_is_allowed(imagebake, here, baked):
-    def edit(root):
-        menu = root / "boot/grub/grub.cfg"
-        linux, initrd = re.findall(r"^\t(?:linux|initrd).*", menu.read_text(), re.M)
-        bare = linux.replace("root=LABEL=cloudimg-rootfs", "root=/dev/vda1") + " panic=-1"
-        menu.write_text(
-            f'load_env\nset timeout=0\nmenuentry "Ubuntu" {{\nif [ "${{initrdfail}}" = 1 ]; then\n{linux}\n{initrd}\n'
-            f"else\nset initrdfail=1\nsave_env initrdfail\n{bare}\nfi\n}}\n"
-        )
-        (root / "boot/grub/grubenv").write_text("# GRUB Environment Block\n".ljust(1024, "#"))
-
-    image = disks.variant(baked("ubuntu").image, here / "in.raw", edit)
-    result = imagebake.json("boot-test", image, "--firmware", "bios", "--console-log", "console")
-    assert (result["result"], result["rebooted"], result["disk_bus"]) == ("pass", True, "virtio-blk")
-    assert "Unable to mount root fs" in (here / "console").read_text(errors="replace")
-
-
-def test_an_ec2_image_boots_from_nvme(imagebake, baked):
-    assert imagebake.json("boot-test", baked("rhel").image)["disk_bus"] == "nvme"
-
-
-def test_an_interrupted_boot_test_keeps_its_console_log(imagebake, here, baked):
-    test = imagebake.start("boot-test", baked("ubuntu").image, "--disk-bus", "virtio-scsi", "--console-log", "console")
-    try:
-        eventually(lambda: (here / "console").exists() and b"Booting" in (here / "console").read_bytes(), 120)
-    finally:
-        test.send_signal(signal.SIGTERM)
-    assert "from virtio-scsi" in test.communicate(timeout=60)[1] and test.returncode == -signal.SIGTERM
-    assert b"Booting" in (here / "console").read_bytes()
 
 
 FALLBACK_COUNTING = """

@@ -10,6 +10,8 @@ from harness.host import eventually, kernel_release, run, standin, tool
 from harness.machine import Machine, assert_clean_boot
 from harness.network import Namespace
 
+pytestmark = pytest.mark.slow
+
 API = "https://10.99.0.1:6443"
 
 
@@ -205,7 +207,6 @@ class TestBaked:
         node("nft delete table ip site")
         assert (crashed, finding["outcome"]) == (139, "warn") and "set banned of table ip site" in finding["detail"]
 
-    @pytest.mark.slow
     @pytest.mark.parametrize(
         "harm, repair, check, words",
         [
@@ -257,7 +258,6 @@ class TestBaked:
             node(repair)
         node("systemctl reset-failed; systemctl start kubelet")
 
-    @pytest.mark.slow
     def test_lesser_faults_only_warn_and_a_waiver_is_reported(self, node):
         node(f"""sysctl net.bridge.bridge-nf-call-iptables=0 net.ipv4.ip_forward=0; echo forwarding >/etc/imagebake/skip
                  nft add table ip other; nft add chain ip other in '{{ type filter hook input priority 0; policy drop; }}'

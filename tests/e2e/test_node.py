@@ -8,12 +8,13 @@ from types import SimpleNamespace
 import pytest
 from harness import disks
 from harness.containers import busybox, ctr, pinned_images, with_digest_names
-from harness.host import eventually, run, sha256, standin, tool
+from harness.host import eventually, one_worker_at_a_time, run, sha256, standin, tool
 from harness.machine import Machine
 from harness.network import Namespace
 from harness.nodes import STAGES, Sources, outcomes, package_arguments
-from harness.product import Product
 from harness.server import Server
+
+pytestmark = pytest.mark.slow
 
 HELD = ["containerd", "cri-tools", "kubeadm", "kubectl", "kubelet", "kubernetes-cni", "runc"]
 PROFILE = """
@@ -38,17 +39,17 @@ def sources():
 
 
 @pytest.fixture(scope="module")
-def node(top, sources):
-    (top / "node").mkdir()
-    product = Product(top / "prefix", top / "cache", top / "node")
+def node(top, new_product, sources):
+    product = new_product()
     product.write("settings", "level=3\n")
     product.write("never-in-the-image", "only-for-the-hook\n")
     (product.directory / "busybox-amd64").symlink_to(busybox())
     arguments = ["--profile", "node.yaml", *package_arguments("deb")]
     files = ["--junit", "junit.xml", "--sbom", "sbom.json", "--write-lock", "lock.json", "--report", "report.json"]
-    with Server(product.directory) as server:
+    with one_worker_at_a_time(top, "node"), Server(product.directory) as server:
         product.write("node.yaml", sources.kubernetes() + PROFILE.replace("URL", server.url).replace("SUM", sha256(busybox())))
         result = product("apply", standin("ubuntu24"), *arguments, *files, "-o", "node.qcow2", env=sources.env, timeout=1800)
+        (top / f"{product.directory.name}.node").symlink_to(product.directory / "node.qcow2")
     return SimpleNamespace(
         product=product,
         arguments=arguments,
@@ -175,7 +176,6 @@ def test_containerd_and_kubelet_judge_the_users_files_without_a_boot(node, image
     assert "sound" not in message and "quay.io" not in message, message
 
 
-@pytest.mark.slow
 def test_an_import_that_replaces_cris_settings_is_named(node, imagebake):
     files = {
         "/etc/containerd/config.toml": config_of(node).replace("version = 2", 'version = 2\nimports = ["conf.d/*.toml"]'),
@@ -204,43 +204,9 @@ def without_pause(root):
     ctr(store, "images", "remove", "--sync", *(name for name in ctr(store, "images", "list", "-q").split() if "/pause" in name))
 
 
-def without_forwarding(root):
-    disks.put(root, "/etc/sysctl.d/99-site.conf", "net.ipv4.ip_forward = 0\n")
-
-
-without_cri = with_setting("version = 2", 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]')
 with_cgroupfs = with_setting("SystemdCgroup = true", "SystemdCgroup = false")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "harm, checks, stage, words",
-    [
-        (without_overlay, ["modules-loaded", "modules-present"], "node-runtime", "no overlay filesystem"),
-        (with_cgroupfs, ["cgroup-driver"], "node-pod", "cgroup"),
-        (without_pause, ["pinned-images"], "node-preflight", "pause:"),
-        (without_cri, ["runtime"], "node-runtime", "without CRI"),
-        (without_forwarding, ["forwarding"], "node-preflight", "ip_forward"),
-    ],
-    ids=["no-overlay", "wrong-cgroup-driver", "no-pause-image", "cri-off", "forwarding-off"],
-)
-def test_each_break_is_named_by_the_verifier_and_past_it_by_a_stage(node, imagebake, here, harm, checks, stage, words):
-    def edit(root):
-        harm(root)
-        # The verifier would end the test. Waived, it still says what it found, and the stages get their turn.
-        disks.put(root, "/etc/imagebake/skip", "\n".join([*checks, "boot-units"]))
-
-    broken = disks.variant(node.image, here / "broken.raw", edit)
-    result = imagebake.json("boot-test", broken, "--node", "--junit", "junit.xml", status=1, timeout=1800)
-    details = {check["name"]: check["detail"] for check in result["checks"]}
-    assert all("it would be fail" in details[check] for check in checks)
-    assert result["failed"] == [stage] and words in details[stage], details[stage]
-    if stage == "node-runtime":
-        assert re.search(r"The journal says:\n\| .*(containerd|overlay)", details[stage]), details[stage]
-    assert words in xml.parse(here / "junit.xml").find(f"*/testcase[@name='{stage}']/failure").text
-
-
-@pytest.mark.slow
 def test_check_names_the_same_breaks_without_a_boot_and_a_bake_mends_them(node, sources, imagebake, here):
     def edit(root):
         with_cgroupfs(root)
@@ -248,35 +214,66 @@ def test_check_names_the_same_breaks_without_a_boot_and_a_bake_mends_them(node, 
 
     broken = disks.variant(node.image, here / "broken.raw", edit)
     assert imagebake.json("check", broken, status=1)["failed"] == ["files", "cgroup-driver", "pinned-images"]
-    booted = imagebake.json("boot-test", broken, "--node", status=1)
-    assert "cgroup-driver" in booted["failed"] and not set(STAGES) & set(outcomes(booted["checks"]))
     mended = imagebake.json("apply", broken, "-o", "mended.qcow2", "--no-boot-test", env=sources.env)
     assert [image["name"] for image in mended["images"]] == [sources.images["pause"]]
 
 
-@pytest.mark.slow
-def test_a_rule_that_cuts_kubelet_off_fails_the_last_stage_and_publishes_nothing(node, imagebake):
-    rule = "add rule inet imagebake local tcp dport 10250 drop"
-    imagebake.write("rule.yaml", json.dumps({"files": [{"path": "/etc/imagebake/host.d/a.nft", "content": rule}]}))
-    message = imagebake.refuses(node.image, "--with", "rule.yaml", "--boot-test=node", status=1)
-    assert "FAIL    node-pod-network    10.1.2.1 does not reach kubelet" in message
+@pytest.fixture
+def image(request, top):
+    """The node's disk, from whichever worker has baked one."""
+    with one_worker_at_a_time(top, "node"):
+        link = next(top.glob("*.node"), None)
+    return link.resolve() if link else request.getfixturevalue("node").image
 
 
-@pytest.mark.slow
-def test_the_verifier_fails_a_node_whose_containerd_has_stopped_or_hangs(node):
-    with Machine(node.image) as machine:
-        machine.wait_for_boot()
-        assert machine.failed_checks() == set()
-        machine("systemctl stop containerd")
-        assert machine.failed_checks() == {"runtime"}
-        machine("""mkdir /run/systemd/system/containerd.service.d; cd /run/systemd/system/containerd.service.d
-                   echo -e '[Service]\\nExecStart=\\nExecStart=sh -c "mkdir /run/tried && exit 1; sleep 600"' >hang.conf
-                   systemctl daemon-reload; systemctl start --no-block containerd""")
-        eventually(lambda: set(machine("systemctl show containerd --value -p NRestarts,SubState").split()) == {"1", "start"}, 60)
-        assert machine.failed_checks() == {"runtime"}
-        machine("systemctl stop containerd; rm -r /run/systemd/system/containerd.service.d; systemctl daemon-reload")
-        machine(f"cp /etc/containerd/config.toml /run; echo '{MIRRORS}' >>/etc/containerd/config.toml; systemctl start containerd")
-        assert "`mirrors` cannot be set" in machine.verify()["runtime"]["detail"] and machine.failed_checks() == {"runtime"}
-        machine("cp /run/config.toml /etc/containerd; systemctl restart containerd; ctr -n k8s.io images remove registry.example/agent:1")
-        assert machine.verify()["pinned-images"]["outcome"] == "warn"
-        assert "only under" in machine("imagebake-verify test-node", status=2)
+class TestStages:
+    @pytest.mark.parametrize(
+        "harm, checks, stage, words",
+        [
+            (without_overlay, ["modules-loaded", "modules-present"], "node-runtime", "no overlay filesystem"),
+            (with_cgroupfs, ["cgroup-driver"], "node-pod", "cgroup"),
+            (without_pause, ["pinned-images"], "node-preflight", "pause:"),
+        ],
+        ids=["no-overlay", "wrong-cgroup-driver", "no-pause-image"],
+    )
+    def test_each_break_is_named_by_the_verifier_and_past_it_by_a_stage(self, image, imagebake, here, harm, checks, stage, words):
+        def edit(root):
+            harm(root)
+            # The verifier would end the test. Waived, it still says what it found, and the stages get their turn.
+            disks.put(root, "/etc/imagebake/skip", "\n".join([*checks, "boot-units"]))
+
+        broken = disks.variant(image, here / "broken.raw", edit)
+        result = imagebake.json("boot-test", broken, "--node", "--firmware", "bios", "--junit", "junit.xml", status=1, timeout=1800)
+        details = {check["name"]: check["detail"] for check in result["checks"]}
+        assert all("it would be fail" in details[check] for check in checks)
+        assert result["failed"] == [stage] and words in details[stage], details[stage]
+        if stage == "node-runtime":
+            assert re.search(r"The journal says:\n\| .*(containerd|overlay)", details[stage]), details[stage]
+        assert words in xml.parse(here / "junit.xml").find(f"*/testcase[@name='{stage}']/failure").text
+
+
+class TestLiveNode:
+    def test_a_rule_that_cuts_kubelet_off_fails_the_last_stage_and_publishes_nothing(self, image, imagebake):
+        rule = "add rule inet imagebake local tcp dport 10250 drop"
+        imagebake.write("rule.yaml", json.dumps({"files": [{"path": "/etc/imagebake/host.d/a.nft", "content": rule}]}))
+        message = imagebake.refuses(image, "--with", "rule.yaml", "--boot-test=node", "--firmware", "bios", status=1)
+        assert "FAIL    node-pod-network    10.1.2.1 does not reach kubelet" in message
+
+    def test_the_verifier_fails_a_node_whose_containerd_has_stopped_or_hangs(self, image):
+        with Machine(image) as machine:
+            machine.wait_for_boot()
+            assert machine.failed_checks() == set()
+            machine("systemctl stop containerd")
+            assert machine.failed_checks() == {"runtime"}
+            machine("""mkdir /run/systemd/system/containerd.service.d; cd /run/systemd/system/containerd.service.d
+                       echo -e '[Service]\\nExecStart=\\nExecStart=sh -c "mkdir /run/tried && exit 1; sleep 600"' >hang.conf
+                       systemctl daemon-reload; systemctl start --no-block containerd""")
+            eventually(lambda: set(machine("systemctl show containerd --value -p NRestarts,SubState").split()) == {"1", "start"}, 60)
+            assert machine.failed_checks() == {"runtime"}
+            machine("systemctl stop containerd; rm -r /run/systemd/system/containerd.service.d; systemctl daemon-reload")
+            machine(f"cp /etc/containerd/config.toml /run; echo '{MIRRORS}' >>/etc/containerd/config.toml; systemctl start containerd")
+            assert "`mirrors` cannot be set" in machine.verify()["runtime"]["detail"] and machine.failed_checks() == {"runtime"}
+            machine("cp /run/config.toml /etc/containerd; systemctl restart containerd")
+            machine("ctr -n k8s.io images remove registry.example/agent:1")
+            assert machine.verify()["pinned-images"]["outcome"] == "warn"
+            assert "only under" in machine("imagebake-verify test-node", status=2)

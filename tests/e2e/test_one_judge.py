@@ -8,10 +8,10 @@ from harness import disks
 from harness.host import standin
 
 
-def test_a_drop_in_that_the_node_would_refuse_fails_the_bake_and_reaches_junit_and_report(imagebake, here):
+def test_a_drop_in_that_the_node_would_refuse_fails_the_bake_and_reaches_junit_and_report(imagebake, here, small):
     imagebake.write("node.yaml", "files: [{path: /etc/imagebake/host.d/site.nft, content: add table inet site}]")
     result = imagebake(
-        "apply", standin("ubuntu24"), "--profile", "node.yaml", "-o", "out.qcow2", "--junit", "j.xml", "--report", "r.json", status=1
+        "apply", small, "--profile", "node.yaml", "-o", "out.qcow2", "--junit", "j.xml", "--report", "r.json", status=1
     )
     assert "host.d/site.nft: it may change only table inet imagebake" in result.stderr
     assert not (here / "out.qcow2").exists()
@@ -21,6 +21,7 @@ def test_a_drop_in_that_the_node_would_refuse_fails_the_bake_and_reaches_junit_a
     assert [check["name"] for check in report["checks"] if check["outcome"] == "fail"] == ["firewall-table"]
 
 
+@pytest.mark.slow
 def test_a_file_on_the_esp_and_a_commented_mode_bake_and_growth_alone_is_a_change(imagebake, here):
     imagebake.write(
         "node.yaml",

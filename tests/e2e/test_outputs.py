@@ -3,31 +3,27 @@
 import json
 import os
 import struct
-import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from harness import disks
-from harness.host import run, sha256, standin, tool
-from harness.product import Product
+from harness.host import run, sha256, tool
 
 MIB, GIB = 1 << 20, 1 << 30
 NAMES = ["node.vmdk", "node.qcow2", "node.raw", "node.tar.gz", "node.vhd", "node.raw.xz", "node.raw.zst"]
-SIZE = 4 * GIB + 3 * MIB + 4096  # neither cloud takes it as it is
+SIZE = 67 * MIB + 4096  # neither cloud takes it as it is
 
 
 @pytest.fixture(scope="module")
-def outputs(top):
-    with tempfile.TemporaryDirectory(dir=top) as directory:
-        product = Product(top / "prefix", top / "cache", Path(directory))
-        product.directory.chmod(0o755)
-        image = disks.as_raw(standin("ubuntu24"), product.directory / "in.raw")
-        os.truncate(image, SIZE)
-        run("sfdisk", "--relocate", "gpt-bak-std", image)
-        flags = [word for name in NAMES for word in ("-o", name)]
-        report = product.json("apply", image, *flags, "--checksums", "SHA256SUMS", "--boot-test")
-        yield SimpleNamespace(directory=product.directory, report=report, product=product)
+def outputs(new_product, small):
+    product = new_product()
+    image = disks.as_raw(small, product.directory / "in.raw")
+    os.truncate(image, SIZE)
+    run("sfdisk", "--relocate", "gpt-bak-std", image)
+    flags = [word for name in NAMES for word in ("-o", name)]
+    report = product.json("apply", image, *flags, "--checksums", "SHA256SUMS", "--keep-failed", "failed.qcow2")
+    return SimpleNamespace(directory=product.directory, report=report, product=product)
 
 
 def shell(outputs, script):
@@ -64,34 +60,28 @@ def test_the_compressors_give_the_raw_disk_back(outputs, program, name):
     shell(outputs, f"{program} --decompress --stdout {name} | cmp - node.raw")
 
 
-def assert_go_reads_the_same(outputs):
-    reader = Path(__file__).with_name("read_tarball.go")
-    shell(outputs, f"GOCACHE=$PWD/go GOTOOLCHAIN=local CGO_ENABLED=0 {tool('go')} build -o reader {reader}")
-    shell(outputs, "./reader <node.tar.gz | cmp - disk.raw")
-
-
-def test_gnu_tar_and_go_read_one_gzip_member_with_a_disk_of_whole_gibibytes(outputs):
+def test_gnu_tar_reads_one_gzip_member_with_a_disk_of_whole_gibibytes(outputs):
     shell(outputs, "gzip --test node.tar.gz; tar -xzf node.tar.gz")
-    assert_lengthened(outputs.directory / "disk.raw", outputs.directory / "node.raw", 5 * GIB)
-    assert_go_reads_the_same(outputs)
+    assert_lengthened(outputs.directory / "disk.raw", outputs.directory / "node.raw", GIB)
 
 
 @pytest.mark.slow
-def test_gnu_tar_and_go_read_a_disk_of_45000_extents(imagebake, here):
-    image = disks.as_raw(standin("ubuntu24"), here / "in.raw")
+def test_go_reads_a_disk_of_45000_extents(imagebake, here, small):
+    image = disks.as_raw(small, here / "in.raw")
     with open(image, "r+b") as disk:
         end = disk.seek(0, os.SEEK_END)
         for number in range(1, 45001):
             os.pwrite(disk.fileno(), b"%d" % number, end + number * 128 * 1024)
-        disk.truncate(end + 6 * GIB)
+        disk.truncate(6 * GIB)
     run("sfdisk", "--relocate", "gpt-bak-std", image)
     imagebake("apply", image, "--no-image-repos", "-o", "node.tar.gz", "-o", "node.raw")
-    shell(imagebake, "tar -xzf node.tar.gz; qemu-img compare -f raw -F raw node.raw disk.raw")
-    assert_go_reads_the_same(imagebake)
+    reader = Path(__file__).with_name("read_tarball.go")
+    shell(imagebake, f"GOCACHE=$PWD/go GOTOOLCHAIN=local CGO_ENABLED=0 {tool('go')} build -o reader {reader}")
+    shell(imagebake, "./reader <node.tar.gz | cmp - node.raw")
 
 
 def test_the_vhd_is_fixed_and_of_whole_mebibytes(outputs):
-    size = 4 * GIB + 4 * MIB
+    size = 68 * MIB
     with open(outputs.directory / "node.vhd", "rb") as vhd:
         assert vhd.seek(-512, os.SEEK_END) == size
         footer = vhd.read()
@@ -100,24 +90,27 @@ def test_the_vhd_is_fixed_and_of_whole_mebibytes(outputs):
     assert_lengthened(outputs.directory / "vhd.raw", outputs.directory / "node.raw", size)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["node.vhd", "node.raw.zst"])
 def test_the_new_formats_can_be_checked(outputs, name):
     assert "PASS: this baked image" in outputs.product("check", name).stdout
 
 
-def test_one_name_that_is_taken_meanwhile_publishes_none(imagebake, here):
-    bake = imagebake.start("apply", standin("ubuntu24"), "-o", "a.qcow2", "-o", "b.vmdk", "--checksums", "SUMS")
+@pytest.mark.slow
+def test_one_name_that_is_taken_meanwhile_publishes_none(imagebake, here, small):
+    bake = imagebake.start("apply", small, "-o", "a.qcow2", "-o", "b.vmdk", "--checksums", "SUMS")
     assert any("Mount the image" in line for line in iter(bake.stderr.readline, ""))
     imagebake.write("b.vmdk", "somebody's")
     assert "b.vmdk exists" in bake.communicate(timeout=300)[1] and bake.returncode == 2
     assert sorted(os.listdir(here)) == ["b.vmdk", "tmp"] and (here / "b.vmdk").read_text() == "somebody's"
 
 
-def test_the_disk_of_a_failed_bake_is_kept_and_passes_for_nothing(imagebake, here, baked):
+@pytest.mark.slow
+def test_the_disk_of_a_failed_bake_is_kept_and_passes_for_nothing(imagebake, here, outputs):
     imagebake.write("node.yaml", "hooks: [{run: 'echo clue >/root/clue; echo it broke; exit 3'}]")
     arguments = ["--profile", "node.yaml", "-o", "out.qcow2", "--keep-failed", "failed.qcow2", "--report", "r.json"]
     imagebake.write("failed.qcow2", "of an earlier run")
-    result = imagebake("apply", baked("rocky").image, *arguments, "--force", status=1)
+    result = imagebake("apply", outputs.directory / "node.qcow2", *arguments, "--force", status=1)
     assert (here / "failed.qcow2").stat().st_mode & 0o777 == 0o600
     assert "kept as failed.qcow2" in result.stderr and not (here / "out.qcow2").exists()
     assert json.loads((here / "r.json").read_text())["failed_disk"] == "failed.qcow2"
@@ -134,17 +127,12 @@ def test_the_disk_of_a_failed_bake_is_kept_and_passes_for_nothing(imagebake, her
     assert "disk of a failed bake" in imagebake("boot-test", "failed.qcow2", status=1).stderr
 
 
-def test_a_disk_that_a_hook_filled_is_kept_and_marked_too(imagebake, here):
-    image = disks.variant(
-        standin("ubuntu24"),
-        here / "in.raw",
-        lambda root: run("fallocate", "-l", os.statvfs(root).f_bfree * 4096 - 60 * MIB, root / "filler"),
-    )
+@pytest.mark.slow
+def test_a_disk_that_a_hook_filled_is_kept_and_marked_too(imagebake, small):
     imagebake.write("node.yaml", "hooks: [{run: cat /dev/zero >/full}]")
-    imagebake("apply", image, "--profile", "node.yaml", "--keep-failed", "failed.qcow2", status=1)
-    assert imagebake.json("inspect", "failed.qcow2")["failed_bake"]
+    result = imagebake("apply", small, "--profile", "node.yaml", "-o", "out.qcow2", "--keep-failed", "failed.qcow2", status=1)
+    assert "No space left" in result.stderr and imagebake.json("inspect", "failed.qcow2")["failed_bake"]
 
 
-def test_nothing_is_kept_of_a_bake_that_succeeds(imagebake, here):
-    imagebake("apply", standin("ubuntu24"), "-o", "out.qcow2", "--keep-failed", "failed.qcow2")
-    assert sorted(os.listdir(here)) == ["out.qcow2", "tmp"]
+def test_nothing_is_kept_of_a_bake_that_succeeds(outputs):
+    assert not list(outputs.directory.glob("*failed*"))

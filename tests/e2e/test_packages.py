@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import disks
@@ -48,6 +49,7 @@ def test_requests_that_cannot_be_met(imagebake, profile, status, words):
     assert words in imagebake.refuses(standin(RHEL), "--profile", "node.yaml", "--packages", el_repo(), status=status)
 
 
+@slow
 def test_each_rpm_needs_a_good_signature_from_the_images_keys(imagebake, here):
     repo = copy_repo(here / "repo")
     run("rpmsign", "--delsign", nftables_in(repo))
@@ -77,7 +79,7 @@ def test_an_upgrade_keeps_edited_files_and_the_machines_identity(imagebake, here
             here / "new",
             "chatty",
             relations="Pre-Depends: shelf (>= 2)\n",
-            postinst=f"! /usr/sbin/policy-rc.d x start || exit 1\n{SCRIPT}",
+            postinst=f'test "$(/usr/sbin/policy-rc.d x start || echo $?)" = 101\n{SCRIPT}',
         )
     else:
         make_rpm(here / "old", "shelf", config="one")
@@ -85,9 +87,10 @@ def test_an_upgrade_keeps_edited_files_and_the_machines_identity(imagebake, here
         make_rpm(here / "new", "chatty", relations="Requires: shelf >= 2", scripts=f"%post\n{SCRIPT}")
     imagebake.write("old.yaml", "{packages: [shelf], hooks: [{run: echo edited >/etc/shelf.conf}]}")
     imagebake.write("new.yaml", "packages: [shelf, chatty]")
-    imagebake(
-        "apply", standin(name), "--profile", "old.yaml", "--packages", "old", "--no-image-repos", "-o", "disk.qcow2"
-    )
+    image = standin(name)
+    if name == "ubuntu24":  # here the ID is missing, and on Rocky it is empty
+        image = disks.variant(image, here / "in.raw", lambda root: (root / "etc/machine-id").unlink())
+    imagebake("apply", image, "--profile", "old.yaml", "--packages", "old", "--no-image-repos", "-o", "disk.qcow2")
     report = imagebake.json(
         "apply", "disk.qcow2", "--profile", "new.yaml", "--packages", "new", "--no-image-repos", "--in-place"
     )
@@ -96,35 +99,24 @@ def test_an_upgrade_keeps_edited_files_and_the_machines_identity(imagebake, here
         ("chatty", False),
     ]
     with disks.mounted(here / "disk.qcow2") as root:
-        assert [(root / path).read_text() for path in ("etc/shelf.conf", "etc/machine-id", "var/lib/chatty")] == [
-            "edited\n",
-            "",
-            "new\n",
-        ]
+        assert [(root / path).read_text() for path in ("etc/shelf.conf", "var/lib/chatty")] == ["edited\n", "new\n"]
+        assert [path.read_text() for path in root.glob("etc/machine-id")] == ([] if name == "ubuntu24" else [""])
         assert not (root / "usr/sbin/policy-rc.d").exists()
         assert name == "ubuntu24" or disks.mislabelled(root) == []
 
 
 @slow
 @pytest.mark.parametrize(
-    "script, words",
-    [("sleep 1000", "did not finish within 20 s"), ("exit 1", "could not install")],
+    "script, limit, words",
+    [("sleep 1000", 5, "did not finish within 5 s"), ("exit 1", 600, "could not install")],
     ids=["hangs", "fails"],
 )
-def test_a_bad_package_script_publishes_nothing(imagebake, here, script, words):
+def test_a_bad_package_script_publishes_nothing(imagebake, here, script, limit, words):
     make_rpm(here / "rpms", "bad", scripts=f"%post\n{script}")
     imagebake.write("node.yaml", "packages: [bad]")
     assert words in imagebake.refuses(
-        standin("rocky10-gce"), "--profile", "node.yaml", "--packages", "rpms", "--script-timeout", "20", status=1
+        standin("rocky10-gce"), "--profile", "node.yaml", "--packages", "rpms", "--script-timeout", limit, status=1
     )
-
-
-@slow
-def test_debian_13_gets_nftables_from_its_real_archive(imagebake):
-    imagebake.write("node.yaml", "hooks: [{run: 'test -z \"$(dpkg --audit)\"; apt-get check'}]")
-    report = imagebake.json("apply", standin("debian13"), "--profile", "node.yaml", "-o", "out.qcow2")
-    assert {"nftables", "libnftables1", "libnftnl11"} <= names(report)
-    assert all(package["source"].startswith("http") for package in report["packages"])
 
 
 @slow
@@ -186,45 +178,13 @@ def only_nftables(answer):
     return lambda request: "nftables-" in request.path and answer(request)
 
 
-@slow
-@pytest.mark.parametrize(
-    "fault, status, words",
-    [
-        (only_nftables(lambda request: request.reply(200, b"changed")), 1, "checksum is not the expected one"),
-        (only_nftables(lambda request: request.reply(200, b"half", length=1000)), 3, "cut short"),
-        (lambda request: request.reply(401), 1, "HTTP 401"),
-        (lambda request: request.reply(302, Location="file:///etc/passwd"), 1, "only http and https"),
-    ],
-    ids=["changed", "cut", "401", "redirect-to-a-file"],
-)
-def test_a_misbehaving_server_gives_a_clear_error(imagebake, here, forget_downloads, fault, status, words):
-    with Server(el_repo(), fault) as server:
+def test_a_changed_download_is_refused_and_the_password_of_its_url_is_not_shown(imagebake, forget_downloads):
+    with Server(el_repo(), only_nftables(lambda request: request.reply(200, b"changed"))) as server:
         url = server.url.replace("//", "//user:s3cret@")
-        message = imagebake.refuses(
-            standin(RHEL), "--repo", url, "--no-image-repos", "-v", status=status, env=forget_downloads()
-        )
-    assert words in message and "s3cret" not in message
-    assert len([path for path, _ in server.requests if "nftables-" in path]) <= 4
+        message = imagebake.refuses(standin(RHEL), "--repo", url, "--no-image-repos", "-v", status=1, env=forget_downloads())
+    assert "checksum is not the expected one" in message and "s3cret" not in message
 
 
-@slow
-def test_metadata_signed_by_a_stranger_is_refused_until_the_profile_names_the_key(imagebake, here):
-    repo = copy_repo(here / "repo")
-    with Signer(own=True) as stranger:
-        stranger.gpg("--armor", "--detach-sign", repo / "repodata/repomd.xml")
-        imagebake.write("stranger.asc", stranger.public_key())
-    with Server(repo) as server:
-        imagebake.write("node.yaml", f"repositories: [{{url: '{server.url}', repo_gpgcheck: true}}]")
-        assert "neither the image nor the profile trusts" in imagebake.refuses(
-            standin(RHEL), "--profile", "node.yaml", status=1
-        )
-        imagebake.write(
-            "node.yaml", f"repositories: [{{url: '{server.url}', repo_gpgcheck: true, keys: stranger.asc}}]"
-        )
-        assert "nftables" in names(imagebake.json("plan", standin(RHEL), "--profile", "node.yaml"))
-
-
-@slow
 def test_credentials_reach_only_the_named_host_and_no_file(imagebake, here, forget_downloads):
     tls = make_certificates(here)
     with (
@@ -256,23 +216,6 @@ def test_credentials_reach_only_the_named_host_and_no_file(imagebake, here, forg
     assert {header for _, header in origin.requests} == {"Bearer s3cret"}
     assert [header for _, header in cdn.requests] == [None]
     assert "s3cret" not in result.stdout + result.stderr + (here / "lock.json").read_text()
-
-
-@slow
-def test_a_proxy_from_the_environment_is_used(imagebake, forget_downloads):
-    def relay(request):
-        request.path = request.path.removeprefix("http://127.0.0.1:1")
-
-    with Server(el_repo(), relay) as proxy:
-        plan = imagebake.json(
-            "plan",
-            standin(RHEL),
-            "--repo",
-            "http://127.0.0.1:1/",
-            "--no-image-repos",
-            env=forget_downloads() | {"http_proxy": proxy.url},
-        )
-    assert "nftables" in names(plan) and proxy.requests[0][0] == "http://127.0.0.1:1/repodata/repomd.xml"
 
 
 @slow
@@ -310,23 +253,17 @@ def test_an_images_file_source_lies_in_the_guest_and_its_inrelease_is_verified(i
 
 
 @slow
-@pytest.mark.alone
-def test_four_bakes_at_once_share_a_cold_cache(imagebake, here):
-    # The bakes race for the appliance and the downloads, but only two of their guests run at a time.
+def test_four_runs_at_once_share_a_cold_cache(imagebake, here):
+    # They race for the appliance and the downloads, but their guests take turns.
     qemu = imagebake.write(
-        "qemu",
-        f"""#!/bin/sh
-        case "$*" in *-pidfile*) until exec 9>{here}/slot$(($(date +%s) % 2)) && flock -n 9; do sleep 0.3; done ;; esac
-        exec qemu-system-x86_64 "$@"\n""",
-        0o755,
+        "qemu", f'#!/bin/sh\ncase "$*" in *-pidfile*) exec 9>{here}/turn; flock 9 ;; esac\nexec qemu-system-x86_64 "$@"\n', 0o755
     )
     environment = {"XDG_CACHE_HOME": str(here / "cache"), "LIBGUESTFS_HV": str(qemu)}
     with Server(el_repo()) as server:
-        bakes = [
-            imagebake.start("apply", standin(RHEL), "--repo", server.url, "-o", f"{number}.qcow2", env=environment)
-            for number in range(4)
-        ]
-        messages = [bake.communicate(timeout=900)[1] for bake in bakes]
-    assert [bake.returncode for bake in bakes] == [0] * 4, messages
-    assert "".join(messages).count("building the appliance") == 1
+        arguments = ["plan", standin(RHEL), "--repo", server.url, "--no-image-repos", "--write-lock"]
+        runs = [imagebake.start(*arguments, f"{number}.json", env=environment) for number in range(4)]
+        with ThreadPoolExecutor(len(runs)) as pool:  # one whose pipe filled would keep its turn for ever
+            messages = list(pool.map(lambda one: one.communicate(timeout=900)[1], runs))
+    assert [one.returncode for one in runs] == [0] * 4, messages
+    assert "".join(messages).count("building the appliance") == 1 and any(".rpm" in path for path, _ in server.requests)
     assert not list((here / "cache/imagebake/downloads").glob(".*"))

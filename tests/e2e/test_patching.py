@@ -5,7 +5,6 @@ import re
 import shutil
 import signal
 import tempfile
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +12,6 @@ from harness import disks
 from harness.host import CHECKOUT, ingredient, kernel_release, run, standin
 from harness.machine import Machine, assert_clean_boot
 from harness.packages import el_repo, make_deb, make_rpm
-from harness.product import Product
 
 DEBIAN, ROCKY = "debian13-old", "rocky10-old"
 RPMS = "rpm --query --all --qf '%{NAME} %{VERSION}-%{RELEASE}\\n' | grep -v gpg-pubkey"
@@ -48,10 +46,9 @@ def dnfs_choice(root, command):
     return dict(line.split() for line in after - before)
 
 
-def bake_once(top, name, profile):
-    directory = Path(tempfile.mkdtemp(dir=top))
-    directory.chmod(0o755)
-    product = Product(top / "prefix", top / "cache", directory)
+def bake_once(new_product, name, profile):
+    product = new_product()
+    directory = product.directory
     product.write("node.yaml", profile)
     arguments = ["--profile", "node.yaml", "--upgrade-kernel", "--label", "month=2026.12"]
     result = product("apply", standin(name), *arguments, "-o", "out.raw", "--report", "report.json", "--write-lock", "lock", "-v",
@@ -69,8 +66,8 @@ def assert_repeatable(bake, name):
 
 
 @pytest.fixture(scope="module")
-def debian(top):
-    return bake_once(top, DEBIAN, """
+def debian(new_product):
+    return bake_once(new_product, DEBIAN, """
         upgrade: all
         packages: [chrony, {name: sudo, hold: true}, {name: lvm2, absent: true}]
         kernel: {keep: 1, arguments: {add: [psi=1], remove: ["8250.*"]}}
@@ -80,8 +77,8 @@ def debian(top):
 
 
 @pytest.fixture(scope="module")
-def rocky(top):
-    return bake_once(top, ROCKY, """
+def rocky(new_product):
+    return bake_once(new_product, ROCKY, """
         upgrade: all
         packages: [chrony, {name: containerd, version: "1.6.*", hold: true}]
         kernel: {keep: 1, arguments: {add: [psi=1], remove: ["net.ifnames=*"]}}""")
@@ -157,8 +154,8 @@ class TestDebian:
         assert "cannot tell what is newest" in imagebake.refuses(image, "--upgrade", "all", "--repo", here / "empty", status=1)
 
 
-@pytest.mark.slow
 class TestRocky:
+    @pytest.mark.slow
     @pytest.mark.parametrize("upgrade, options", [("all", ""), ("security", "--security")])
     def test_the_choice_is_dnfs(self, imagebake, upgrade, options):
         imagebake.write("node.yaml", "kernel: {version: latest, keep: 1}")
@@ -191,6 +188,7 @@ class TestRocky:
     def test_a_second_bake_changes_nothing_and_the_lock_gives_the_same(self, rocky):
         assert_repeatable(rocky, ROCKY)
 
+    @pytest.mark.slow
     def test_it_boots_and_the_nodes_own_kernel_install_keeps_the_arguments(self, rocky):
         with Machine(rocky.image) as node:
             assert_clean_boot(node)
@@ -202,6 +200,7 @@ class TestRocky:
                                    grep ^options /boot/loader/entries/*""")
                 assert options.endswith(" psi=1") and "net.ifnames" not in options
 
+    @pytest.mark.slow
     def test_a_hold_goes_with_its_entry_and_the_images_own_only_when_asked(self, imagebake, here, rocky):
         imagebake.write("node.yaml", "packages: [agent=2]")
         assert "packages: [{name: agent, hold: false}]" in imagebake.refuses(rocky.image, "--profile", "node.yaml", status=1)
@@ -211,6 +210,7 @@ class TestRocky:
             assert (root / "etc/dnf/plugins/versionlock.list").read_text() == ""
             assert "psi=1" not in (root / "boot/grub2/grub.cfg").read_text()
 
+    @pytest.mark.slow
     def test_a_missing_driver_is_built_into_the_initramfs(self, imagebake, here, rocky):
         imagebake.write("more.yaml", "modules: {initramfs: [veth]}")
         report = imagebake.json("apply", rocky.image, "--with", "more.yaml", "-o", "out.qcow2")
@@ -219,6 +219,7 @@ class TestRocky:
             assert "/veth.ko" in inside(root, f"lsinitrd /boot/initramfs-{rocky.kernel}.img")
             assert 'add_drivers+=" veth "' in (root / "etc/dracut.conf.d/90-imagebake.conf").read_text()
 
+    @pytest.mark.slow
     def test_diff_says_the_same_of_an_image_and_of_its_report(self, imagebake, rocky):
         imagebake.write("old.json", imagebake("inspect", standin(ROCKY), "--json").stdout)
         text = imagebake("diff", "old.json", rocky.image, "--exit-code", status=1).stdout
@@ -228,14 +229,14 @@ class TestRocky:
                      "ip saddr @nodes_v4 tcp dport { 10250 } accept"):
             assert line in text
 
+    @pytest.mark.slow
     def test_a_full_boot_is_refused_before_anything_runs(self, imagebake, here):
-        def fill(root):
-            run("fallocate", "-l", shutil.disk_usage(root / "boot").free - (2 << 20), root / "boot/filler")
-
+        image = disks.variant(standin(ROCKY), here / "in.raw", lambda root: disks.fill(root / "boot", leaving=2 << 20))
         imagebake.write("node.yaml", "kernel: {version: latest, keep: 1}")
-        message = imagebake.refuses(disks.variant(standin(ROCKY), here / "in.raw", fill), "--profile", "node.yaml", status=1)
+        message = imagebake.refuses(image, "--profile", "node.yaml", status=1)
         assert "/boot in the image has" in message and "Install" not in message
 
+    @pytest.mark.slow
     def test_a_kill_in_the_middle_publishes_nothing(self, imagebake, here):
         imagebake.write("node.yaml", "{upgrade: all, kernel: {version: latest, keep: 1}}")
         bake = imagebake.start("apply", standin(ROCKY), "--profile", "node.yaml", "-o", "out.qcow2", "-v")
@@ -244,6 +245,7 @@ class TestRocky:
         bake.communicate(timeout=60)
         assert bake.returncode == -signal.SIGKILL and not (here / "out.qcow2").exists()
 
+    @pytest.mark.slow
     def test_a_kernel_whose_script_fails_publishes_nothing(self, imagebake, here):
         def edit(root):
             disks.put(root, "/etc/kernel/install.d/10-site.install", "#!/bin/sh\nexit 3\n")
@@ -253,28 +255,29 @@ class TestRocky:
         image = disks.variant(standin(ROCKY), here / "in.raw", edit)
         assert "scriptlet failed" in imagebake.refuses(image, "--profile", "node.yaml", status=1)
 
+    @pytest.mark.slow
     def test_modules_that_have_left_the_mirrors_bring_the_offer_of_a_new_kernel(self, imagebake):
         assert "kernel: {version: latest, keep: 1}" in imagebake.refuses(standin(ROCKY), "--no-image-repos", status=1)
 
+    @pytest.mark.slow
     def test_security_without_advisories_is_an_error(self, imagebake):
         arguments = ["--upgrade", "security", "--no-image-repos", "--repo", el_repo()]
         assert "cannot be told apart" in imagebake.refuses(standin("rocky10-gce"), *arguments, status=1)
 
 
 @pytest.mark.slow
-def test_a_version_with_an_epoch_is_installed_and_then_known(imagebake):
-    imagebake.write("node.yaml", "packages: ['nftables-1:1.1.3-1.el10', 'libnftnl=0:1.2.9-1.el10']")
-    report = imagebake.json("apply", standin("rhel10-ami"), "--profile", "node.yaml", "--packages", el_repo(), "-o", "out.qcow2")
-    assert versions(report["packages"])["nftables"] == "1:1.1.3-1.el10"
-
-
-@pytest.mark.slow
-def test_packages_that_a_hook_changes_are_in_the_report(imagebake, here):
-    rpm = make_rpm(here / "rpms", "agent")
+def test_a_version_with_an_epoch_is_installed_and_what_a_hook_installs_is_in_the_report(imagebake, here):
+    rpm = make_rpm(here / "loose", "agent")
+    make_rpm(here / "rpms", "dated", relations="Epoch: 1")
+    make_rpm(here / "rpms", "plain")
     imagebake.write("agent.sh", "rpm --install /opt/agent.rpm")
-    imagebake.write("node.yaml", f"{{files: [{{path: /opt/agent.rpm, source: {rpm}}}], hooks: [agent.sh]}}")
-    report = imagebake.json("apply", standin("rocky10-gce"), "--profile", "node.yaml", "-o", "out.qcow2")
-    assert report["package_changes"] == [{"name": "agent", "architecture": "noarch", "old": None, "new": "1-1", "by": "hook agent.sh"}]
+    profile = {"packages": ["dated-1:1-1", "plain=0:1-1"], "files": [{"path": "/opt/agent.rpm", "source": str(rpm)}], "hooks": ["agent.sh"]}
+    imagebake.write("node.yaml", json.dumps(profile))
+    sources = ["--packages", "rpms", "--no-image-repos"]
+    report = imagebake.json("apply", standin("rocky10-gce"), "--profile", "node.yaml", *sources, "-o", "out.qcow2")
+    assert versions(report["packages"]) == {"dated": "1:1-1", "plain": "1-1"}
+    by_the_hook = [change for change in report["package_changes"] if change["by"] == "hook agent.sh"]
+    assert by_the_hook == [{"name": "agent", "architecture": "noarch", "old": None, "new": "1-1", "by": "hook agent.sh"}]
 
 
 @pytest.mark.slow
@@ -299,6 +302,7 @@ def test_a_lock_takes_no_package_back_and_stands_for_no_other_upgrade(imagebake,
     assert "not written for the latest kernel" in imagebake.refuses("new.qcow2", "--lock", "lock", "--upgrade-kernel", status=1)
 
 
+@pytest.mark.slow
 def test_a_small_patch_is_made_shown_and_undone(imagebake, here):
     make_deb(here / "debs", "clock", relations="Conflicts: systemd-resolved\n", postinst=MAKE_HOST_KEY)
     make_deb(here / "debs", "runtime", "1:1.7")

@@ -37,8 +37,9 @@ def test_the_cloud_templates_parse(cloud):
 
 @slow
 @pytest.mark.parametrize("succeeds", [True, False], ids=["good", "failing"])
-def test_the_templates_chain_under_real_packer(imagebake, here, top, succeeds):
+def test_the_templates_chain_under_real_packer(imagebake, here, top, small, succeeds):
     """The shipped chain, with the file builder for qemu and a checksum for the import."""
+    built = disks.variant(small, here / "booted.raw", lambda root: disks.put(root, "/etc/machine-id", "f" * 32 + "\n"))
     template = (CHECKOUT / "hooks/packer/gce/node.pkr.hcl").read_text()
     chain = re.search('  post-processors {.*(?=post-processor "googlecompute-import")', template, re.S)[0]
     shutil.copytree(top / "prefix/share/imagebake/hooks", here / "hooks")
@@ -48,7 +49,7 @@ def test_the_templates_chain_under_real_packer(imagebake, here, top, succeeds):
         variable "imagebake_options" {{ default = "" }}
         locals {{ baked = "baked/node.qcow2" }}
         source "file" "node" {{
-          source = "{standin("ubuntu24")}"
+          source = "{built}"
           target = "built/packer-node"
         }}
         build {{
@@ -72,15 +73,17 @@ def test_the_templates_chain_under_real_packer(imagebake, here, top, succeeds):
         tool("packer"),
         "build",
         "-var",
-        "imagebake_options=--with gce",
+        "imagebake_options=--with flannel",
         "hooks/packer/test",
         check=False,
         **with_program(imagebake),
     )
     assert (result.returncode == 0) == succeeds, result.stdout
-    assert sha256(here / "built/packer-node") == sha256(standin("ubuntu24"))
+    assert sha256(here / "built/packer-node") == sha256(built)
     if succeeds:
         assert (here / "imported").read_text().split() == [sha256(here / "baked/node.qcow2"), "node.qcow2"]
+        with disks.mounted(here / "baked/node.qcow2") as root:
+            assert (root / "etc/machine-id").read_text() == ""
     else:
         assert "for another distribution" in result.stdout
         assert not (here / "imported").exists() and not list((here / "baked").iterdir())
@@ -125,7 +128,7 @@ def test_one_cell_of_the_image_matrix(imagebake, here, top):
 
 
 @slow
-def test_the_deb_has_its_dependencies_and_bakes_by_itself(imagebake, here):
+def test_the_deb_has_its_dependencies_and_bakes_by_itself(imagebake, here, small):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", here / "package")
     package = next(here.glob("package/*.deb"))
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
@@ -135,13 +138,14 @@ def test_the_deb_has_its_dependencies_and_bakes_by_itself(imagebake, here):
     run("apt-get", "install", "--simulate", "--no-install-recommends", package)
     run("dpkg-deb", "--extract", package, here / "root")
     imagebake.program = here / "root/usr/bin/imagebake"
-    imagebake("apply", standin("ubuntu24"), "-o", "out.qcow2")
+    imagebake("apply", small, "-o", "out.qcow2")
 
 
 @slow
-def test_a_clone_installs_and_bakes_once_it_is_gone(imagebake, here):
+def test_a_clone_installs_and_bakes_once_it_is_gone(imagebake, here, small):
     run("git", "-c", "safe.directory=*", "clone", f"file://{CHECKOUT}", here / "clone")
-    run(here / "clone/scripts/install", here / "prefix", timeout=1800)
+    sharing_the_cache = os.environ | {"CCACHE_BASEDIR": str(here / "clone"), "CCACHE_NOHASHDIR": "1"}
+    run(here / "clone/scripts/install", here / "prefix", env=sharing_the_cache, timeout=1800)
     shutil.rmtree(here / "clone")
     imagebake.program = here / "prefix/bin/imagebake"
-    imagebake("apply", standin("ubuntu24"), "-o", "out.qcow2")
+    imagebake("apply", small, "-o", "out.qcow2")

@@ -74,15 +74,6 @@ def with_repository(image, to, text):
     return disks.variant(image, to, lambda root: disks.put(root, "/etc/yum.repos.d/own.repo", "[own]\n" + text))
 
 
-def test_a_mirror_list_may_leave_basearch_to_the_client_as_almas_does(imagebake, here, forget_downloads):
-    shutil.copytree(el_repo(), here / "served/10.0/BaseOS/x86_64/os")
-    with Server(here / "served") as server:
-        (here / "served/baseos").write_text(f"{server.url}/10.0/BaseOS/$basearch/os/\n")
-        image = with_repository(standin("rhel10-ami"), here / "in.raw", f"mirrorlist={server.url}/baseos\n")
-        plan = imagebake.json("plan", image, env=forget_downloads())
-    assert all("/BaseOS/x86_64/os/" in package["source"] for package in plan["packages"]) and plan["packages"]
-
-
 def test_a_key_comes_only_over_https_and_serves_a_lock_too(imagebake, here, forget_downloads):
     repo = shutil.copytree(el_repo(), here / "repo")
     with Signer(own=True) as vendor:

@@ -213,6 +213,7 @@ def test_a_connection_cannot_be_opened_from_bgps_port(imagebake, choose, pair):
     assert pair.passing(probes("nodes", TCP, 8080), source_port=179) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stateless", [True, False], ids=["as-baked", "with-only-the-port-open"])
 def test_bird_keeps_its_session_while_conntrack_is_flushed(imagebake, stateless):
     ruleset = imagebake("ports", "--with", "calico-bgp", "--firewall", "enforce", "--nftables").stdout

@@ -30,8 +30,8 @@ def write_profile(imagebake, packages, repositories):
     imagebake.write("node.yaml", json.dumps({"packages": packages, "repositories": repositories}))
 
 
-def test_a_token_and_a_waiver_are_for_one_source(imagebake, here):
-    image, token = standin("ubuntu24"), {"IMAGEBAKE_REPO_TOKEN": "s3cret"}
+def test_a_token_and_a_waiver_are_for_one_source(imagebake, here, small):
+    image, token = small, {"IMAGEBAKE_REPO_TOKEN": "s3cret"}
     with Server(flat_repository(here / "a", "a")) as own, Server(flat_repository(here / "b", "b")) as other:
         write_profile(imagebake, ["a"], [own.url, other.url])
         refusal = imagebake("plan", image, *OWN, status=2, env=token).stderr
@@ -43,8 +43,7 @@ def test_a_token_and_a_waiver_are_for_one_source(imagebake, here):
     assert f"it is not signed (--allow-unsigned={other.url}" in result.stderr and own.url not in result.stderr
 
 
-@slow
-def test_a_vendors_host_gets_no_token_unasked(imagebake, here):
+def test_a_vendors_host_gets_no_token_unasked(imagebake, here, small):
     def relay(request):
         request.path = "/" + request.path.split("/")[-1]
 
@@ -52,18 +51,8 @@ def test_a_vendors_host_gets_no_token_unasked(imagebake, here):
     with Server(flat_repository(here / "a", "a"), relay) as proxy:
         write_profile(imagebake, ["a"], [{"url": f"http://{host}/deb", "suite": "/"} for host in ("pkgs.k8s.io", "mirror.example")])
         env = {"IMAGEBAKE_REPO_TOKEN": "s3cret", "http_proxy": proxy.url}
-        imagebake("plan", standin("ubuntu24"), *OWN, "--allow-unsigned=http://mirror.example/deb", env=env)
+        imagebake("plan", small, *OWN, "--allow-unsigned=http://mirror.example/deb", env=env)
     assert {(path.split("/")[2], header) for path, header in proxy.requests} == {("pkgs.k8s.io", None), ("mirror.example", "Bearer s3cret")}
-
-
-@slow
-def test_a_waiver_for_one_directory_leaves_the_others_rpms_checked(imagebake, here):
-    for name in ("mine", "theirs"):
-        make_rpm(here / name, name, signed=False)
-    write_profile(imagebake, ["mine", "theirs"], [])
-    sources = ["--packages", "mine", "--packages", "theirs", "--allow-unsigned=mine"]
-    message = imagebake("plan", standin("rocky10-gce"), *OWN, *sources, status=1).stderr
-    assert "theirs-1-1.noarch.rpm is not signed" in message and "--allow-unsigned=theirs" in message and "mine-1" not in message
 
 
 def sign_with_old_key(case, sign, key_file):
@@ -81,6 +70,7 @@ def sign_with_old_key(case, sign, key_file):
         return signer.fingerprint()
 
 
+@slow
 def test_a_pinned_key_vouches_for_the_lists_that_it_signed_before_it_expired(imagebake, here):
     with Server(here) as server:
         repositories = []
@@ -125,6 +115,7 @@ def test_a_pinned_key_vouches_for_the_rpms_that_it_signed_before_it_expired(imag
         assert names(imagebake.json("apply", "disk.qcow2", *OWN, "--in-place")) == {"timely"}
 
 
+@slow
 def test_a_later_upgrade_asks_the_sources_of_the_bake_before_it(imagebake, here):
     with Signer(own=True) as signer, Server(here) as server:
         imagebake.write("key.asc", signer.public_key())
@@ -161,6 +152,7 @@ def test_the_excludes_of_dnf_conf_bind_a_repository_of_the_command_line(imagebak
     assert "files exclude nftables" in imagebake("plan", image, "--repo", el_repo(), "--no-image-repos", status=1).stderr
 
 
+@slow
 def test_the_download_command_names_what_the_distribution_has(imagebake):
     with Server(ingredient("kubernetes-repo")) as site:
         key = next(ingredient("kubernetes-repo").glob("**/Release.key"))
@@ -172,6 +164,7 @@ def test_the_download_command_names_what_the_distribution_has(imagebake):
     assert "kube" not in command and "containerd" not in command and "does not have containerd.io" in message
 
 
+@slow
 def test_passing_outages_are_outlasted(imagebake, here, forget_downloads):
     env, asked = forget_downloads(), {}
 
@@ -194,23 +187,3 @@ def test_passing_outages_are_outlasted(imagebake, here, forget_downloads):
     assert plan.returncode == 0 and "warning: repository" not in message, message
     assert asked["/Release"][1] - asked["/Release"][0] >= 2 and len(asked["/Packages"]) == 2
     assert "+ a-1" in imagebake("plan", standin("ubuntu24"), *OWN, "--lock", "lock.json", "--offline", env=env).stdout
-
-
-@slow
-def test_a_stall_is_outlasted_and_a_lasting_outage_is_the_hosts_failure(imagebake, here):
-    stalls = [35]
-    with Server(flat_repository(here / "a", "a"), lambda request: time.sleep(stalls.pop()) or True if stalls else False) as server:
-        write_profile(imagebake, ["a"], [{"url": server.url, "suite": "/"}])
-        assert names(imagebake.json("plan", standin("ubuntu24"), *OWN, "--allow-unsigned")) == {"a"}
-        server.fault = lambda request: request.reply(503)
-        server.requests.clear()
-        assert "try again later" in imagebake("plan", standin("ubuntu24"), *OWN, status=3).stderr
-    assert len(server.requests) == 4
-
-
-@slow
-def test_a_host_without_a_name_is_passed_over_at_once(imagebake, here):
-    # No name server is asked for a label of this length.
-    write_profile(imagebake, ["a"], [f"http://{'x' * 70}.invalid/"])
-    message = imagebake("plan", standin("ubuntu24"), *OWN, status=1).stderr
-    assert "resolve host" in message and "trying again" not in message

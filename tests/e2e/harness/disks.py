@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import shutil
 import stat
 import tempfile
 from pathlib import Path
@@ -63,6 +64,11 @@ def variant(image, to, edit):
     with mounted(as_raw(image, to), writable=True) as root:
         edit(root)
     return to
+
+
+def fill(directory, leaving):
+    """Takes all but so many bytes of a filesystem's room."""
+    run("fallocate", "--length", shutil.disk_usage(directory).free - leaving, directory / "filler")
 
 
 def guestfish(script):

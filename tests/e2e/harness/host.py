@@ -1,5 +1,7 @@
 """This machine: the checkout, the stand-ins, and running programs."""
 
+import contextlib
+import fcntl
 import functools
 import hashlib
 import os
@@ -73,3 +75,10 @@ def eventually(attempt, seconds=90, pause=0.5):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
         time.sleep(pause)
     return value
+
+
+@contextlib.contextmanager
+def one_worker_at_a_time(top, name):
+    with open(top / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -12,6 +12,9 @@ MARK = b"\n-- exit status "
 # Through the loader, because Debian's SELinux policy keeps a confined journalctl from the journal.
 JOURNALCTL = "/lib64/ld-linux-x86-64.so.2 /usr/bin/journalctl -b"
 
+# Without the features that qemu is slow at, as for the appliance.
+EMULATED_CPU = "max,la57=off,erms=off,fsrm=off,smap=off,pclmulqdq=off,vpclmulqdq=off"
+
 
 class Machine:
     def __init__(self, image, uefi=False, user_data=None, network=None, toolbox=False, payload=()):
@@ -46,7 +49,7 @@ class Machine:
             "-accel",
             "tcg,thread=single" if ACCEL == "tcg" else ACCEL,  # see qemu_command in src/boot/boot_test.cpp
             "-cpu",
-            "max",
+            EMULATED_CPU if ACCEL == "tcg" else "host",
             "-m",
             "1536",
             "-smp",
