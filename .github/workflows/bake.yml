@@ -51,6 +51,11 @@ jobs:
           repository: ${{ inputs.imagebake-repository || github.repository }}
           ref: ${{ inputs.imagebake-ref }}
           path: .imagebake
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/ccache
+          key: bake-${{ hashFiles('.imagebake/**/*.cpp', '.imagebake/**/*.h') }}
+          restore-keys: bake-
       - name: Install imagebake
         run: |
           .imagebake/scripts/install
@@ -58,13 +63,9 @@ jobs:
       - name: Open /dev/kvm to the runner's user
         # udev resets the device's permissions at its next event, so an ACL would not last.
         run: |
-          if [[ -e /dev/kvm ]]; then
-            echo 'KERNEL=="kvm", MODE="0666"' | sudo tee /etc/udev/rules.d/99-imagebake-kvm.rules
-            sudo udevadm control --reload
-            sudo udevadm trigger --settle --name-match=kvm
-          else
+          echo 'KERNEL=="kvm", MODE="0666"' | sudo tee /etc/udev/rules.d/99-imagebake-kvm.rules
+          { sudo udevadm control --reload && sudo udevadm trigger --settle --name-match=kvm; } ||
             echo "no KVM here; guests are emulated"
-          fi
       - name: Fetch, bake and boot-test
         env:
           IMAGE: ${{ matrix.image }}
