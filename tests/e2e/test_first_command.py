@@ -26,6 +26,7 @@ def test_it_runs_a_pod_before_it_publishes(imagebake, here):
         imagebake.write("site.yaml", json.dumps({"kubernetes": mirrors, "repositories": [distribution.url], "generalize": True}))
         result = imagebake(*arguments, "--with", "site.yaml", "--no-image-repos", env=sources.env, timeout=1800)
     assert "It boots to imagebake-verify: PASS, and runs a pod." in result.stdout and "reached its end of life" in result.stderr
+    assert "Boot by UEFI from virtio-scsi" in result.stderr
 
     [image] = here.glob("vendor-baked.*")
     for_workers = {sources.images[short]: sources.digests[sources.images[short]] for short in ("pause", "kube-proxy")}

@@ -1,6 +1,5 @@
 """What a kernel needs to reach its root: real dracut, real GRUB, and the buses of the clouds."""
 
-import json
 import re
 import shutil
 from types import SimpleNamespace
@@ -31,16 +30,16 @@ def rebuilt(new_product):
     make_rpm(product.directory / "rpms", "agent", scripts="%post\nset -e\nuname -r >/etc/seen-by-script\ndracut --force")
     product.write("node.yaml", "{packages: [agent], hooks: [{run: 'uname -sr >/etc/seen-by-hook && depmod -a'}]}")
     sources = ["--packages", "rpms", "--packages", ingredient(DRACUT) / "repo", "--no-image-repos"]
-    arguments = ["--profile", "node.yaml", "--with", "azure", *sources, "--boot-test", "-o", "node.vhd", "--json"]
-    result = product("apply", standin(DRACUT), *arguments, timeout=1800)
-    return SimpleNamespace(image=product.directory / "node.vhd", report=json.loads(result.stdout), log=result.stderr)
+    arguments = ["--profile", "node.yaml", "--with", "azure", *sources, "--boot-test", "-o", "node.vhd"]
+    report = product.json("apply", standin(DRACUT), *arguments, timeout=1800)
+    return SimpleNamespace(image=product.directory / "node.vhd", report=report)
 
 
-def test_a_package_that_runs_dracut_keeps_every_driver_and_boots_from_gces_bus(rebuilt):
+def test_a_package_that_runs_dracut_keeps_every_driver_and_the_image_boots(rebuilt):
     before = drivers(standin(DRACUT))
     assert {"sd_mod", "hv_storvsc", "xfs"} <= before and "virtio_blk" not in before
     assert before < drivers(rebuilt.image)
-    assert "from virtio-scsi" in rebuilt.log and rebuilt.report["boot_test"]
+    assert rebuilt.report["boot_test"]
     with disks.mounted(rebuilt.image) as root:
         assert not list(root.glob("etc/dracut.conf.d/*imagebake*"))
 

@@ -22,7 +22,7 @@ def small_ubuntu(path):
         run("sh", "-c", f"cp -a --parents {' '.join(KEPT.split())} {root}", cwd=whole)
         needed = [name.lstrip("/") for name in programs] + [f"usr/{name}" for name in libraries]
         run("cp", "--dereference", "--parents", *needed, "usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2", root, cwd=whole)
-        run("sh", "-ec", "chmod 755 .; mkdir -p dev proc sys run root; mkdir -m 1777 tmp var/tmp", cwd=root)
+        run("sh", "-ec", "chmod 755 .; mkdir dev proc sys run; mkdir -m 700 root; mkdir -m 1777 tmp var/tmp", cwd=root)
         run("sh", "-c", "echo 'LABEL=small / ext4 defaults 0 1' >etc/fstab", cwd=root)
         run("truncate", "--size", "64M", path)
         run("sfdisk", path, input="label: gpt\nstart=1MiB, size=62MiB\n")
