@@ -3,7 +3,7 @@ set(embedded_files
     appliance_helper guest/appliance/helper.sh
     containerd_store kubernetes/store.sh
     trial_service vm/imagebake-trial.service
-    defer_boot_files pipeline/defer.sh
+    defer_boot_files apply/defer.sh
     firewall_service plan/units/imagebake-firewall.service
     verify_service plan/units/imagebake-verify.service
     recheck_service plan/units/imagebake-recheck.service
@@ -35,9 +35,11 @@ add_layer(kubernetes USES oci packages LINKS tomlplusplus::tomlplusplus)
 add_layer(survey USES kubernetes LINKS PkgConfig::libraries)
 add_layer(plan USES survey firewall)
 add_layer(checks USES plan)
+add_layer(apply USES checks)
 add_layer(vm USES survey disk)
 add_layer(trial USES vm)
-add_layer(pipeline USES checks trial)
+add_layer(places USES disk packages)
+add_layer(pipeline USES apply trial places)
 add_layer(report USES pipeline LINKS PkgConfig::libraries)
 add_layer(cli USES report LINKS CLI11::CLI11)
 

@@ -12,6 +12,7 @@ struct Case {
     const GuestReader& files;
     const Survey& survey;
     const Goal& goal;
+    const Answers& answers;
     const View& view;
     Phase phase = view.phase;
     mutable std::optional<Scene> known_scene{};

@@ -65,7 +65,8 @@ Finding check_kernel(const Case& image) {
     if (current == nullptr) return {Outcome::not_applicable, "the image has no kernel"};
     Strings faults;
     const auto& release = current->release.str();
-    if (const auto wanted = wanted_kernel(image.survey, image.goal); wanted && wanted != current->release) {
+    if (const auto wanted = wanted_kernel(image.survey, image.goal, image.answers);
+        wanted && wanted != current->release) {
         faults.push_back(fmt::format("the default kernel is {}, not {}", release, wanted->str()));
     } else if (wanted && current->entry.empty() && boot_style(image.files) != BootStyle::other) {
         faults.push_back("no boot entry leads to kernel " + release);

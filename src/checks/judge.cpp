@@ -14,7 +14,7 @@ bool has_subject(const Case& image, Subject subject) {
     switch (subject) {
         case Subject::any: return true;
         case Subject::kubernetes: return image.phase != Phase::planned && image.goal.profile.kubernetes.version;
-        case Subject::container_images: return image.phase != Phase::planned && image.goal.needs_containerd();
+        case Subject::container_images: return image.phase != Phase::planned && image.goal.needs_runtime();
         case Subject::boot_test: break;
     }
     return false;
@@ -54,8 +54,8 @@ Guest& Case::guest() const {
     return *view.mounted;
 }
 
-Findings judge(const GuestReader& image, const Survey& survey, const Goal& goal, const View& view) {
-    const Case subject{.files = image, .survey = survey, .goal = goal, .view = view};
+Findings judge(const GuestReader& image, const Survey& survey, const Goal& goal, const Answers& answers, const View& view) {
+    const Case subject{.files = image, .survey = survey, .goal = goal, .answers = answers, .view = view};
     Findings findings;
     for (const auto& check : disk_checks) {
         if (check.side.run == nullptr || !has_subject(subject, check.subject)) continue;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/finding.h"
-#include "plan/goal.h"
+#include "plan/draft.h"
 #include "survey/initramfs.h"
 #include "survey/labels.h"
 #include "survey/survey.h"
@@ -15,16 +15,8 @@ struct Baseline {
     bool kernel_was_signed = false;
     std::map<GuestPath, FileType> touched{};  // what the bake has written since
     std::set<GuestPath> by_hooks{};           // those of them that a hook has
-};
-
-/// What a plan's programs have yet to do. What comes of that is not known.
-struct Coming {
-    std::vector<PackageRequest> requests{};
-    bool packages = false;
-    bool removals = false;
-    bool kernels = false;
-    bool boot_files = false;  // an initramfs or the boot menu
-    bool hooks = false;
+    std::vector<GuestPath> edited{};          // what the plan has written or removed
+    bool ran_programs = false;                // those of packages, or hooks
 };
 
 /// When an image is judged.
@@ -46,6 +38,6 @@ struct View {
 };
 
 /// Runs the disk's side of every check. One that cannot run is reported as such.
-[[nodiscard]] Findings judge(const GuestReader& image, const Survey& survey, const Goal& goal, const View& view);
+[[nodiscard]] Findings judge(const GuestReader& image, const Survey& survey, const Goal& goal, const Answers& answers, const View& view);
 
 }  // namespace imagebake

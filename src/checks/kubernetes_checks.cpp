@@ -14,8 +14,8 @@ Finding check_versions(const Case& image) { return image.runtime().check_version
 Finding check_pinned_images(const Case& image) {
     const auto& goal = image.goal;
     std::vector<BakedImage> wanted;
-    for (const auto& one : goal.payload.images) wanted.push_back(one.record);
-    return image.runtime().check_pinned_images(goal.profile.kubernetes, goal.kubernetes, wanted);
+    for (const auto& one : image.answers.images) wanted.push_back(one.record);
+    return image.runtime().check_pinned_images(goal.profile.kubernetes, image.answers.kubernetes, wanted);
 }
 
 }  // namespace imagebake

@@ -9,7 +9,7 @@
 #include "firewall/ruleset.h"
 #include "host/locations.h"
 #include "pipeline/bake.h"
-#include "pipeline/choose.h"
+#include "pipeline/reading.h"
 #include "profile/document.h"
 #include "report/comparison.h"
 #include "report/documents.h"
@@ -17,6 +17,7 @@
 #include "report/summary.h"
 #include "report/text.h"
 #include "report/traffic.h"
+#include "report/vendored.h"
 #include "vm/shell.h"
 
 namespace imagebake {
@@ -54,31 +55,31 @@ ExitStatus run_with(const ApplyOptions& options, bool json, Evidence& evidence) 
     require_writable(options.files, {request.boot.console_log, request.checksums, request.failed_disk}, taken);
     auto files = options.files;
     request.companions = take_companions(files);
-    const auto result = bake(request);
+    const auto result = bake(request, Workshop::of_this_host());
     if (!result.failed_disk.empty()) {
         log::warn({"the disk of the failed bake is kept as " + result.failed_disk.string(),
                    "look into it with 'imagebake inspect' or guestfish, and do not publish it"});
     }
     conclude(result, files, evidence);
     print(json ? dump(bake_document(result)) : bake_text(result));
-    for (const auto& warning : result.plan.warnings) log::warn(warning);
+    for (const auto& warning : result.warnings) log::warn(warning);
     return ExitStatus::ok;
 }
 
 ExitStatus run_with(const PlanOptions& options, bool json, Evidence& evidence) {
     require_writable(options.files, {}, {options.request.image.file, options.request.goal.choice.profile});
-    const auto result = preview(options.request);
+    const auto result = preview(options.request, Workshop::of_this_host());
     // Even one that does not fit.
     if (!json && result.stage == Result::Stage::planned) print(plan_text(result, options.shows_ruleset));
     conclude(result, options.files, evidence);
     if (json) print(dump(plan_document(result)));
-    for (const auto& warning : result.plan.warnings) log::warn(warning);
+    for (const auto& warning : result.warnings) log::warn(warning);
     return options.exit_code && !result.plan.empty() ? ExitStatus::unmet : ExitStatus::ok;
 }
 
 ExitStatus run_with(const CheckOptions& options, bool json, Evidence& evidence) {
     require_writable(options.files, {}, {options.image.file, options.goal.choice.profile});
-    const auto result = examine(options.image, options.goal, !options.files.sbom.empty());
+    const auto result = examine(options.image, options.goal, !options.files.sbom.empty(), Workshop::of_this_host());
     conclude(result, options.files, evidence);
     print(json ? dump(check_document(result)) : check_text(result));
     return status_of(result.checks);
@@ -98,7 +99,7 @@ ExitStatus run_with(const BootTestOptions& options, bool json, Evidence& evidenc
     require_writable(options.files, {options.boot.console_log}, {options.image.file, options.choice.profile});
     auto wanted = options.boot;
     if (options.shell) wanted.afterwards = report_and_give_shell;
-    const auto result = try_boot(options.image, wanted, options.node ? std::optional(options.choice) : std::nullopt);
+    const auto result = try_boot(options.image, wanted, options.node ? std::optional(options.choice) : std::nullopt, Workshop::of_this_host());
     conclude(result, options.files, evidence);
     const auto boot = result.boot.value_or(BootResult());
     if (!options.shell) print(json ? dump(boot_document(boot)) : boot_text(boot));
@@ -106,7 +107,7 @@ ExitStatus run_with(const BootTestOptions& options, bool json, Evidence& evidenc
 }
 
 Description describe_image(const ImageRequest& image) {
-    const auto result = inspect(image);
+    const auto result = inspect(image, Workshop::of_this_host());
     if (result.failure) throw Error(*result.failure);
     return Description::of(result);
 }
@@ -137,7 +138,7 @@ ExitStatus run_with(const DiffOptions& options, bool json) {
 }
 
 ExitStatus run_with(const ProfilesOptions& options, bool json) {
-    const auto library = shipped_profiles();
+    const auto library = Shipped::installed().profiles;
     auto choice = options.choice;
     if (contains(library.component_names(), choice.profile))
         choice.with.push_back(std::exchange(choice.profile, "base"));
@@ -151,7 +152,7 @@ ExitStatus run_with(const ProfilesOptions& options, bool json) {
 }
 
 ExitStatus run_with(const PortsOptions& options, bool json) {
-    const auto firewall = shipped_profiles().resolve(options.choice).firewall;
+    const auto firewall = Shipped::installed().profiles.resolve(options.choice).firewall;
     if (options.terraform) {
         print(render_terraform(firewall, *options.terraform));
     } else if (options.nftables) {
@@ -165,6 +166,12 @@ ExitStatus run_with(const PortsOptions& options, bool json) {
         print(json ? dump(audit_document(audit)) : audit_text(audit, rules));
         return audit.gaps.empty() ? ExitStatus::ok : ExitStatus::unmet;
     }
+    return ExitStatus::ok;
+}
+
+ExitStatus run_with(const VendorRequest& request, bool json) {
+    const auto vendored = vendor(request);
+    print(json ? dump(vendored_document(vendored)) : vendored_text(vendored));
     return ExitStatus::ok;
 }
 

@@ -191,18 +191,24 @@ public:
         });
     }
 
-    void packages(PackageOptions& packages, ResultFiles& files) {
-        group("Packages")
-            .repeated("--packages", "DIR", "A directory of .rpm or .deb files, tried first",
-                      [&packages](const std::string& text) {
-                          packages.directories.emplace_back(text);
-                          return fs::is_directory(text);
-                      });
-        repeated("--repo", "URL", "Another repository; for apt also 'URL SUITE COMPONENT...'",
+    void package_directories(PackageOptions& packages) {
+        repeated("--packages", "DIR", "A directory of .rpm or .deb files, or one that 'vendor' filled; tried first",
                  [&packages](const std::string& text) {
-                     packages.repositories.push_back(text);
-                     return has(text, "://") || text.starts_with("file:") || fs::is_directory(text);
+                     packages.directories.emplace_back(text);
+                     return fs::is_directory(text);
                  });
+    }
+
+    void repositories(PackageOptions& packages, const std::string& help) {
+        repeated("--repo", "URL", help, [&packages](const std::string& text) {
+            packages.repositories.push_back(text);
+            return has(text, "://") || text.starts_with("file:") || fs::is_directory(text);
+        });
+    }
+
+    void packages(PackageOptions& packages, ResultFiles& files) {
+        group("Packages").package_directories(packages);
+        repositories(packages, "Another repository; for apt also 'URL SUITE COMPONENT...'");
         command_
             .add_flag_callback(
                 "--no-image-repos", [&packages] { packages.image_repositories = false; },
@@ -334,6 +340,22 @@ void add_diff(CLI::App& program, CommandLine& line, DiffOptions& options) {
     diff.opening(options.before, line.timeout);
 }
 
+void add_vendor(CLI::App& program, CommandLine& line, VendorRequest& request) {
+    Flags vendor(program, line, request, "vendor", "Copy all that a lock file names into a folder, to bake offline");
+    auto& sources = request.sources;
+    vendor.value("LOCK", "FILE", "A lock file, from --write-lock", [&sources](const std::string& text) {
+        sources.lock = Lock::read(text);
+        return true;
+    });
+    vendor.path("DIR", request.folder, "The folder to fill")->type_name("DIR");
+    vendor.package_directories(sources);
+    vendor.repositories(sources, "A repository whose host may have your credentials");
+    vendor.flag("--offline", sources.offline, "Use only directories and the cache");
+    vendor.choice("--arch", request.arch, {{"x86_64", Arch::x86_64}, {"aarch64", Arch::aarch64}},
+                  "For a lock file that does not name it");
+    vendor.time("--timeout", line.timeout, "Give up after this long");
+}
+
 void add_profiles(CLI::App& program, CommandLine& line, ProfilesOptions& options) {
     Flags profiles(program, line, options, "profiles", "List profiles and components, or print one fully merged");
     profiles.profile("NAME", options.choice, "What to print");
@@ -378,14 +400,12 @@ void complete(CommandLine& line) {
                                            "write outside the builder's directory, which Packer may remove");
                        }
                        request.boot.accelerator = request.image.accelerator;
-                       request.goal.offline = request.packages.offline;
                        request.replaces_others = apply.output.force;
                        request.wants_lock = !apply.files.lock.empty();
                        request.wants_hashes = line.json || !apply.files.report.empty() || !apply.files.sbom.empty();
                    },
                    [&](PlanOptions& plan) {
                        require_image(plan.request.image);
-                       plan.request.goal.offline = plan.request.packages.offline;
                        plan.request.wants_lock = !plan.files.lock.empty();
                    },
                    [&](CheckOptions& check) { require_image(check.image); },
@@ -401,6 +421,9 @@ void complete(CommandLine& line) {
                            throw bad_input("--shell and --json would both write to the standard output",
                                            "keep the findings with --junit");
                        boot.boot.accelerator = boot.image.accelerator;
+                   },
+                   [&](VendorRequest& vendor) {
+                       if (vendor.folder.empty()) throw bad_input("vendor takes a lock file, and the folder to fill");
                    },
                    [&](PortsOptions& ports) {
                        if (line.json && (ports.terraform || ports.nftables))
@@ -453,6 +476,7 @@ std::optional<CommandLine> parse_command_line(const Strings& arguments) {
     DiffOptions diff;
     ProfilesOptions profiles;
     PortsOptions ports;
+    VendorRequest vendor;
     DoctorOptions doctor;
     CLI::App program("Edits a cloud disk image offline so that it works as a Kubernetes node from its first boot.",
                      "imagebake");
@@ -466,6 +490,7 @@ std::optional<CommandLine> parse_command_line(const Strings& arguments) {
     add_boot_test(program, line, boot_test);
     Flags(program, line, inspect, "inspect", "Say what an image is and holds").image(inspect.image, line.timeout);
     add_diff(program, line, diff);
+    add_vendor(program, line, vendor);
     add_profiles(program, line, profiles);
     add_ports(program, line, ports);
     Flags(program, line, doctor, "doctor", "Say whether this host can bake, and how to mend it")

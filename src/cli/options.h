@@ -3,6 +3,7 @@
 #include "firewall/terraform.h"
 #include "host/log.h"
 #include "pipeline/request.h"
+#include "pipeline/vendor.h"
 
 namespace imagebake {
 
@@ -73,7 +74,7 @@ struct DoctorOptions {
 /// The command line, checked as far as it can be without opening an image.
 struct CommandLine {
     std::variant<ApplyOptions, PlanOptions, CheckOptions, BootTestOptions, InspectOptions, DiffOptions, ProfilesOptions,
-                 PortsOptions, DoctorOptions>
+                 PortsOptions, VendorRequest, DoctorOptions>
         command{};
     log::Level verbosity = log::Level::normal;
     bool json = false;

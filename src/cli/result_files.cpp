@@ -14,7 +14,7 @@ fs::path resolved(const fs::path& path) { return path.empty() ? path : fs::weakl
 
 std::string sbom_text(const Result& result) {
     const auto& disk = result.outputs.empty() ? result.input : result.outputs[0];
-    return dump(sbom_document(result.survey, result.contents, {disk.path.filename(), disk.sha256}));
+    return dump(sbom_document(result.survey, result.contents, {fs::path(disk.address).filename(), disk.sha256}));
 }
 
 std::string value_of_flag(const Strings& arguments, const std::string& flag) {

@@ -106,24 +106,24 @@ bool is_interface_pattern(std::string_view text) {
     return text.size() <= 15 && is_word(text.ends_with('*') ? text.substr(0, text.size() - 1) : text, "_-.");
 }
 
-std::optional<Source> Source::parse(std::string_view text) {
-    if (lower(text) == "anywhere") return Source{};
-    if (const auto range = Cidr::parse(text)) return Source{*range};
-    if (is_network_name(text)) return Source{std::string(text)};
+std::optional<Sender> Sender::parse(std::string_view text) {
+    if (lower(text) == "anywhere") return Sender{};
+    if (const auto range = Cidr::parse(text)) return Sender{*range};
+    if (is_network_name(text)) return Sender{std::string(text)};
     return std::nullopt;
 }
 
-std::optional<Cidr> Source::range() const {
+std::optional<Cidr> Sender::range() const {
     const auto* range = std::get_if<Cidr>(&what);
     return range == nullptr ? std::nullopt : std::optional(*range);
 }
 
-std::string Source::network() const {
+std::string Sender::network() const {
     const auto* name = std::get_if<std::string>(&what);
     return name == nullptr ? "" : *name;
 }
 
-std::string Source::str() const {
+std::string Sender::str() const {
     if (is_anywhere()) return "anywhere";
     return range() ? range()->str() : network();
 }
@@ -146,7 +146,7 @@ std::optional<Protocol> Flow::protocol_in(Family family) const {
     return protocol == icmpv6 ? std::nullopt : std::optional(protocol);
 }
 
-std::vector<Cidr> Firewall::ranges_of(const Source& source) const {
+std::vector<Cidr> Firewall::ranges_of(const Sender& source) const {
     if (source.range()) return {*source.range()};
     if (source.is_anywhere()) return {Cidr::everything(Family::v4), Cidr::everything(Family::v6)};
     return networks.at(source.network()).ranges;

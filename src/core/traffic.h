@@ -48,18 +48,18 @@ using Ports = std::vector<PortRange>;
 [[nodiscard]] std::string ports_text(const Ports& ports);
 
 /// Where traffic comes from: anywhere, a named network, or one range.
-struct Source {
+struct Sender {
     // In the order in which Terraform's rules are written.
     std::variant<std::monostate, Cidr, std::string> what{};
 
-    static std::optional<Source> parse(std::string_view text);
+    static std::optional<Sender> parse(std::string_view text);
     [[nodiscard]] bool is_anywhere() const { return std::holds_alternative<std::monostate>(what); }
     [[nodiscard]] std::optional<Cidr> range() const;
     /// Empty unless it is a network.
     [[nodiscard]] std::string network() const;
     [[nodiscard]] std::string str() const;
 
-    auto operator<=>(const Source&) const = default;
+    auto operator<=>(const Sender&) const = default;
 };
 [[nodiscard]] bool is_network_name(std::string_view text);
 [[nodiscard]] bool is_interface_pattern(std::string_view text);
@@ -68,7 +68,7 @@ struct Source {
 struct Flow {
     Protocol protocol;
     Ports ports{};  // none: all of them, or the protocol has none
-    Source from{};
+    Sender from{};
     bool untracked_replies = false;  // answers from these ports pass even when conntrack has forgotten the connection
     Why why{};
 
@@ -104,7 +104,7 @@ struct Firewall {
     PortRange local_ports{32768, 60999};  // from which the node's own requests leave
 
     [[nodiscard]] FirewallMode mode() const { return chosen_mode.value_or(FirewallMode::audit); }
-    [[nodiscard]] std::vector<Cidr> ranges_of(const Source& source) const;
+    [[nodiscard]] std::vector<Cidr> ranges_of(const Sender& source) const;
 };
 
 }  // namespace imagebake

@@ -33,7 +33,10 @@ struct FormatTraits {
     Strings compress_options{};                // qemu-img's, for --compress
     std::optional<std::uint64_t> size_unit{};  // its cloud takes only whole ones
     std::uint64_t largest = UINT64_MAX;
+    std::uint64_t footer_size = 0;  // if it has one, all before it is a raw disk
 
+    /// Whether qemu takes the file as it is for the very disk.
+    [[nodiscard]] bool boots_as_written() const { return packing == Packing::none && footer_size == 0; }
     [[nodiscard]] bool can_be_compressed() const { return compression || !compress_options.empty(); }
     /// The size that a disk gets in this format.
     [[nodiscard]] std::uint64_t size_for(std::uint64_t size) const;

@@ -114,7 +114,7 @@ std::vector<DiskLayer> follow_links(InputDisk& disk, const InputOptions& options
         const auto named = parse_disk_format(links.backing_format);
         // With no format named, qemu would guess among formats whose links are not followed here.
         format = named.value_or(DiskFormat::qcow2);
-        if (named ? traits_of(format).packing != Packing::none || format == DiskFormat::vhd
+        if (named ? !traits_of(format).boots_as_written()
                   : !links.backing_format.empty() || !head_of(path, 4).starts_with("QFI\xfb")) {
             throw bad_input(disk.given.string() + " does not say that its backing file is qcow2, raw or vmdk",
                             "record that with: qemu-img rebase -u -b FILE -F FORMAT");
@@ -163,8 +163,8 @@ InputDisk open_input(const fs::path& path, const InputOptions& options, const Sc
         disk.format = packing == Packing::stream && inner == DiskFormat::qcow2 ? inner : DiskFormat::raw;
     }
     // qemu's own reader of a VHD may cut the disk down to whole cylinders.
-    const auto footer_size = format == DiskFormat::vhd ? sector_size : 0;
-    if (format == DiskFormat::vhd) {
+    const auto footer_size = traits_of(format).footer_size;
+    if (footer_size != 0) {
         if (!has_vhd_footer(path)) throw bad_input(path.string() + " does not end as a fixed VHD does", fetch_again);
         disk.format = DiskFormat::raw;
     }

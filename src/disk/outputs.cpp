@@ -93,8 +93,7 @@ void Outputs::convert(const Output& output, const fs::path& overlay) const {
     const auto disk = size == size_ ? overlay : make_overlay(overlay, DiskFormat::qcow2, size, scratch_);
     Process qemu_img(conversion(disk, output.staged.path(), traits.format, output.options.compress));
     await_writing(qemu_img);
-    if (traits.format != DiskFormat::vhd) return;
-    // Up to its footer, a fixed VHD is a raw disk.
+    if (traits.footer_size == 0) return;
     const auto& file = output.staged.file();
     for (const auto& patch : move_backup_gpt(file, size)) file.write_at(patch.offset, patch.bytes);
 }

@@ -87,7 +87,7 @@ public:
     }
 
 private:
-    [[nodiscard]] std::vector<Peer> peers_of(const Source& source) const {
+    [[nodiscard]] std::vector<Peer> peers_of(const Sender& source) const {
         const bool is_node = source.network() == "nodes";
         if (is_node && node_ranges_.empty()) return {{true, std::nullopt}};
         auto ranges = firewall_.ranges_of(source);
@@ -126,7 +126,7 @@ private:
     /// Whether a node at an unknown address is in these ranges. Nodes have private addresses.
     [[nodiscard]] Truth holds_any_node(const std::vector<Cidr>& ranges) const {
         if (contains(ranges, Cidr::everything(Family::v4))) return Truth::yes;
-        const auto possible = firewall_.ranges_of(Source{"nodes"});
+        const auto possible = firewall_.ranges_of(Sender{"nodes"});
         const auto may_hold = [&](const Cidr& range) {
             return std::any_of(possible.begin(), possible.end(), [&](const Cidr& own) { return own.overlaps(range); });
         };

@@ -12,7 +12,7 @@ namespace {
 
 /// All flows of one protocol from one source. Clouds limit the number of rules, and AWS refuses a duplicate.
 struct Ingress {
-    Source from;
+    Sender from;
     Protocol protocol;
     Ports ports;  // none: all
     std::vector<const Flow*> flows;
@@ -31,7 +31,7 @@ struct Ingress {
 };
 
 std::vector<Ingress> group_flows(const Firewall& firewall) {
-    std::map<std::pair<Source, Protocol>, Ingress> groups;
+    std::map<std::pair<Sender, Protocol>, Ingress> groups;
     for (const auto& flow : firewall.allow) {
         const Ingress empty{.from = flow.from, .protocol = flow.protocol, .ports = {}, .flows = {}};
         auto& group = groups.try_emplace({flow.from, flow.protocol}, empty).first->second;

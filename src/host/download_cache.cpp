@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "core/error.h"
+#include "host/digest.h"
 #include "host/locations.h"
 
 namespace imagebake {
@@ -22,12 +23,38 @@ void copy_content(const fs::path& from, const fs::path& to) {
     source.stream(0, source.size(), [&](std::string_view piece) { target.write(piece); });
 }
 
-DownloadCache::DownloadCache(const Scratch& scratch) : scratch_(scratch), directory_(cache_directory("downloads")) {}
+DownloadCache::DownloadCache(const Scratch& scratch, std::vector<fs::path> folders)
+    : scratch_(scratch), directory_(cache_directory("downloads")), folders_(std::move(folders)) {}
 
-std::optional<fs::path> DownloadCache::take(const std::string& name) const {
+std::vector<fs::path> DownloadCache::places_of(const std::string& name) const {
+    std::vector places{directory_ / name};
+    for (const auto& folder : folders_) {
+        if (fs::is_regular_file(downloads_in(folder) / name))
+            places.push_back(fs::canonical(downloads_in(folder) / name));
+    }
+    return places;
+}
+
+std::optional<fs::path> DownloadCache::take(const std::string& name) const { return own_copy_of(directory_ / name); }
+
+std::optional<fs::path> DownloadCache::take_sound(const std::string& algorithm, const std::string& hex) const {
+    for (const auto& entry : places_of(algorithm + "-" + hex)) {
+        if (auto copy = own_copy_of(entry); copy && hash_file(*copy, algorithm) == hex) return copy;
+    }
+    return std::nullopt;
+}
+
+std::optional<fs::path> DownloadCache::take_from_anywhere(const std::string& name) const {
+    for (const auto& entry : places_of(name)) {
+        if (auto copy = own_copy_of(entry)) return copy;
+    }
+    return std::nullopt;
+}
+
+std::optional<fs::path> DownloadCache::own_copy_of(const fs::path& entry) const {
     auto own = scratch_.fresh("cached");
     try {
-        link_or_copy(directory_ / name, own);
+        link_or_copy(entry, own);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::not_found) throw;
         return std::nullopt;

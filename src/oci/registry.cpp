@@ -91,13 +91,12 @@ ProcessResult run_until_stalled(const Strings& command, const std::function<std:
 
 }  // namespace
 
-Registry::Registry(Arch arch, const Scratch& scratch, bool offline)
-    : arch_(arch), scratch_(scratch), offline_(offline), cache_(scratch) {}
+Registry::Registry(Arch arch, const Scratch& scratch, const DownloadRules& rules)
+    : arch_(arch), scratch_(scratch), offline_(rules.offline), cache_(scratch, rules.folders) {}
 
 std::optional<fs::path> Registry::cached(const std::string& digest) const {
     if (documents_.contains(digest)) return documents_.at(digest);
-    const auto file = cache_.take(blob_entry(digest));
-    return file && "sha256:" + hash_file(*file) == digest ? file : std::nullopt;
+    return cache_.take_sound("sha256", Blob{.digest = digest}.hex());
 }
 
 std::string Registry::skopeo(const ContainerImage& image, const Strings& arguments,
@@ -194,7 +193,7 @@ std::string Registry::objection_to_cached(const ContainerImage& image, const Ima
     fs::create_symlink(files.at(parts.manifest.digest), directory / "manifest.json");
     for (const auto& [digest, file] : files) fs::create_symlink(file, directory / Blob{.digest = digest}.hex());
     for (int number = 1;; ++number) {
-        const auto signature = cache_.take(signature_entry(image, parts, number));
+        const auto signature = cache_.take_from_anywhere(signature_entry(image, parts, number));
         if (!signature || fs::is_empty(*signature)) break;
         fs::rename(*signature, directory / fmt::format("signature-{}", number));
     }
@@ -205,6 +204,17 @@ std::string Registry::objection_to_cached(const ContainerImage& image, const Ima
                             std::chrono::hours(1));
     fs::remove_all(copy);
     return result.status == 0 ? "" : fmt::format("{} (as it is cached)", skopeo_reason(result.err));
+}
+
+std::map<std::string, Content> Registry::entries_of(const ContainerImage& image) const {
+    std::map<std::string, Content> entries;
+    for (const auto& [digest, content] : image.contents) entries.emplace(blob_entry(digest), content);
+    for (int number = 1;; ++number) {
+        const auto name = signature_entry(image, image.parts.value_or(ImageParts{}), number);
+        const auto signature = cache_.take_from_anywhere(name);
+        if (!signature || fs::is_empty(*signature)) return entries;
+        entries.emplace(name, Content::of_file(*signature));
+    }
 }
 
 void Registry::pull(ContainerImage& image) const {

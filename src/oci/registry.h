@@ -10,12 +10,15 @@ namespace imagebake {
 /// adapter, so the user's logins, mirrors and signature policy count as they do for skopeo and podman.
 class Registry {
 public:
-    Registry(Arch arch, const Scratch& scratch, bool offline);
+    Registry(Arch arch, const Scratch& scratch, const DownloadRules& rules);
 
     /// Finds the image's parts, without its layers. If it has no digest yet, it gets the one that its tag has now.
     void look_up(ContainerImage& image) const;
     /// Gives an image that has been looked up its contents, if the signature policy admits it now.
     void pull(ContainerImage& image) const;
+
+    /// The entries of the cache, by name, that `pull` takes for an image that has been pulled.
+    [[nodiscard]] std::map<std::string, Content> entries_of(const ContainerImage& image) const;
 
 private:
     using BlobFiles = std::map<std::string, fs::path>;  // by digest

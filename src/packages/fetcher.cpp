@@ -32,8 +32,8 @@ Address Address::from_shown(const std::string& text) {
     return text.starts_with(in_image) ? Address{text.substr(in_image.size()), true} : Address{text, false};
 }
 
-Fetcher::Fetcher(const GuestReader* guest, const Scratch& scratch, bool offline)
-    : guest_(guest), scratch_(scratch), offline_(offline), cache_(scratch) {}
+Fetcher::Fetcher(const GuestReader* guest, const Scratch& scratch, const DownloadRules& rules)
+    : guest_(guest), scratch_(scratch), offline_(rules.offline), cache_(scratch, rules.folders) {}
 
 void Fetcher::copy(const Address& address, const fs::path& to, std::uint64_t limit) {
     const auto url = Url::parse(address.url);
@@ -94,14 +94,17 @@ fs::path Fetcher::first_sound_copy(std::vector<Address>& addresses, const Checks
 
 fs::path Fetcher::file(const std::vector<Address>& addresses, const Checksum& checksum, std::uint64_t limit) {
     const auto name = cache_name(checksum);
-    if (const auto cached = cache_.take(name); cached && hash_file(*cached, checksum.algorithm) == checksum.hex)
-        return *cached;
+    if (const auto cached = at_hand(checksum)) return *cached;
     if (addresses.empty()) throw unmet("it is not in the cache, and no source of it is known");
     fs::path fresh;
     auto left = addresses;
     run_fetch(addresses[0].is_waited_for, [&] { fresh = first_sound_copy(left, checksum, limit); });
     cache_.keep(name, fresh);
     return fresh;
+}
+
+std::optional<fs::path> Fetcher::at_hand(const Checksum& checksum) const {
+    return cache_.take_sound(checksum.algorithm, checksum.hex);
 }
 
 void Fetcher::keep(const fs::path& file, const Checksum& checksum) { cache_.keep(cache_name(checksum), file); }

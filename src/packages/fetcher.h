@@ -27,7 +27,7 @@ struct Address {
 class Fetcher {
 public:
     /// It needs `guest` only for addresses that come from the image.
-    Fetcher(const GuestReader* guest, const Scratch& scratch, bool offline);
+    Fetcher(const GuestReader* guest, const Scratch& scratch, const DownloadRules& rules);
 
     [[nodiscard]] Http& http() { return http_; }
 
@@ -35,6 +35,8 @@ public:
     [[nodiscard]] std::string text(const Address& address);
     /// The file with this checksum, from the cache or else the first address that has it.
     [[nodiscard]] fs::path file(const std::vector<Address>& addresses, const Checksum& checksum, std::uint64_t limit);
+    /// The same, if it takes no download.
+    [[nodiscard]] std::optional<fs::path> at_hand(const Checksum& checksum) const;
     /// Puts a file of the host into the cache.
     void keep(const fs::path& file, const Checksum& checksum);
 

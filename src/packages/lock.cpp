@@ -33,8 +33,7 @@ Lock Lock::parse(std::string_view text, const std::string& name) {
                 .sha256 = lower(field(item, entry, "sha256")),
                 .advisories = texts(item.value("advisories", Json()), scalar_text),
                 .is_downgrade = item.value("downgrade", Json()) == true};
-        if (pin.sha256.size() != 64 || !is_word(pin.sha256, ""))
-            throw damaged("the sha256 of " + pin.package.name + " is not 64 hex digits");
+        if (!is_sha256(pin.sha256)) throw damaged("the sha256 of " + pin.package.name + " is not 64 hex digits");
         lock.pins.push_back(pin);
     }
     for (const auto& item : document.value("removals", Json()))
@@ -43,6 +42,25 @@ Lock Lock::parse(std::string_view text, const std::string& name) {
         const auto entry = "image " + std::to_string(lock.images.size() + 1);
         const auto& digest = lock.images[field(item, entry, "name")] = lower(field(item, entry, "digest"));
         if (!is_digest(digest)) throw damaged("the digest of " + entry + " is not sha256: and 64 hex digits");
+        if (item.value("archive", Json()) == true) lock.archived_images.insert(field(item, entry, "name"));
+    }
+    const auto sum_of = [&](const Json& item, const std::string& entry) {
+        auto sum = lower(field(item, entry, "sha256"));
+        if (!is_sha256(sum)) throw damaged("the sha256 of " + entry + " is not 64 hex digits");
+        return sum;
+    };
+    for (const auto& item : document.value("downloads", Json()))
+        lock.downloads[field(item, "a download", "url")] = sum_of(item, "a download");
+    for (const auto& item : document.value("keys", Json()))
+        lock.keys[field(item, "a key", "url")] = sum_of(item, "a key");
+    if (document.contains("base"))
+        lock.base = {.name = field(document["base"], "its base", "name"),
+                     .sha256 = sum_of(document["base"], "its base")};
+    if (document.contains("architecture")) {
+        for (const auto arch : {Arch::x86_64, Arch::aarch64}) {
+            if (document["architecture"] == name_of(arch)) lock.arch = arch;
+        }
+        if (!lock.arch) throw damaged("its 'architecture' is neither x86_64 nor aarch64");
     }
     const auto upgrade = upgrade_named(scalar_text(document.value("upgrade", Json("none"))));
     if (!upgrade) throw damaged("its 'upgrade' is not none, security or all");
@@ -66,13 +84,21 @@ std::string Lock::text() const {
         if (!pin.advisories.empty()) packages.back()["advisories"] = pin.advisories;
         if (pin.is_downgrade) packages.back()["downgrade"] = true;
     }
-    Json document{{"schema", schema_version}, {"packages", packages}};
+    Json document{{"schema", schema_version}};
+    if (base) document["base"] = {{"name", base->name}, {"sha256", base->sha256}};
+    if (arch) document["architecture"] = name_of(*arch);
+    document["packages"] = packages;
     for (const auto& package : std::set(removals.begin(), removals.end()))
         document["removals"].push_back(
             {{"name", package.name}, {"version", package.version}, {"architecture", package.arch}});
     if (upgrade != Upgrade::none) document["upgrade"] = name_of(upgrade);
     if (has_latest_kernel) document["kernel"] = "latest";
-    for (const auto& [name, digest] : images) document["images"].push_back({{"name", name}, {"digest", digest}});
+    for (const auto& [name, digest] : images) {
+        document["images"].push_back({{"name", name}, {"digest", digest}});
+        if (archived_images.contains(name)) document["images"].back()["archive"] = true;
+    }
+    for (const auto& [url, sum] : downloads) document["downloads"].push_back({{"url", url}, {"sha256", sum}});
+    for (const auto& [url, sum] : keys) document["keys"].push_back({{"url", url}, {"sha256", sum}});
     return dump(document);
 }
 

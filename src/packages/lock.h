@@ -1,10 +1,19 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "packages/transaction.h"
 
 namespace imagebake {
 
-/// The exact packages and container images of one bake.
+/// The disk that a bake starts from.
+struct Base {
+    std::string name;  // for people. It holds no directory of the host
+    std::string sha256;
+};
+
+/// All that one bake took from outside its profile.
 struct Lock {
     struct Pin {
         Package package;
@@ -17,7 +26,13 @@ struct Lock {
     std::vector<Package> removals{};
     Upgrade upgrade = Upgrade::none;  // of which the pins are the result
     bool has_latest_kernel = false;
-    std::map<std::string, std::string> images{};  // the digest of each, by its name
+    std::map<std::string, std::string> images{};     // the digest of each, by its name
+    std::set<std::string> archived_images{};         // those of them that the profile holds as files
+    std::map<std::string, std::string> downloads{};  // the SHA-256 of each of the profile's files that has a URL
+    std::map<std::string, std::string> keys{};       // the same of the keys that were fetched
+    // The first locks lack these.
+    std::optional<Base> base{};
+    std::optional<Arch> arch{};
 
     /// `name` is for messages.
     static Lock parse(std::string_view text, const std::string& name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/download_cache.h"
 #include "packages/lock.h"
 
 namespace imagebake {
@@ -13,6 +14,8 @@ struct PackageOptions {
     bool allow_unsigned = false;  // for the user's only source
     Strings unsigned_sources{};   // URLs, directories, or dnf's names of repositories
     std::optional<Lock> lock{};
+
+    [[nodiscard]] DownloadRules downloads() const { return {.offline = offline, .folders = directories}; }
 };
 
 }  // namespace imagebake

@@ -66,7 +66,7 @@ Supplier::Supplier(const PackageOptions& options, const Profile& profile, const 
       codename_(value_of(os_release, "VERSION_CODENAME")),
       scratch_(scratch),
       catalogue_(database),
-      fetcher_(&guest, scratch, options.offline) {
+      fetcher_(&guest, scratch, options.downloads()) {
     const auto image = manager_.read_repositories(guest, os_release, catalogue_.native_arch());
     keyring_.keys = image.keys;
     for (const auto& key : catalogue_.keys()) append(keyring_.keys, read_certificates(key));
@@ -149,14 +149,27 @@ void Supplier::add_file(const LocalFile& file, bool may_be_unsigned) {
          .may_be_unsigned = may_be_unsigned || (is_in_directory && waiver_.covers(file.directory.string()))});
 }
 
+std::string Supplier::key_text(const Address& address) {
+    const auto url = address.shown();
+    // Online, the key is fetched anew, since its makers may have renewed it.
+    if (options_.offline && options_.lock && options_.lock->keys.contains(url)) {
+        if (const auto file = fetcher_.at_hand({"sha256", options_.lock->keys.at(url)}))
+            return read_named_file(*file, "the locked key", 16 * mib);
+    }
+    auto text = fetcher_.text(address);
+    const std::scoped_lock lock(keys_mutex_);
+    if (!address.is_file()) fetched_keys_[url] = text;
+    return text;
+}
+
 Certificates Supplier::remote_keys(const std::string& url) {
     if (!lower(url).starts_with("https://")) return {};
-    return read_certificates(fetcher_.text({.url = url, .from_image = true, .transport = Transport::tls_only}));
+    return read_certificates(key_text({.url = url, .from_image = true, .transport = Transport::tls_only}));
 }
 
 Certificates Supplier::keys_pinned_as(const PinnedKey& pinned) {
     const Address address{.url = pinned.url};
-    auto keys = read_certificates(fetcher_.text(address));
+    auto keys = read_certificates(key_text(address));
     const auto found = texts(keys, std::mem_fn(&Certificate::fingerprint));
     std::erase_if(keys, [&](const Certificate& key) { return !contains(pinned.fingerprints, key.fingerprint); });
     if (!keys.empty()) return keys;
@@ -347,8 +360,7 @@ void Supplier::add_locked(const Lock& lock) {
         files[i] = local.contains(pin.sha256)
                        ? local.at(pin.sha256).path
                        : with_context("cannot get the locked " + pin.package.str(),
-                                      "supply it with --packages, or copy the cache of the machine that wrote the lock",
-                                      fetch);
+                                      "supply it with --packages; 'imagebake vendor' makes such a folder", fetch);
     };
     in_parallel(pins.size(), downloads_at_once, fetch_one,
                 [&] { log::progress(fetcher_.http().received(), 0, log::Unit::bytes); });
@@ -470,6 +482,14 @@ Lock Supplier::pin(const Transaction& transaction) {
                              .advisories = install.advisories,
                              .is_downgrade = install.is_downgrade});
         fetcher_.keep(install.file, {"sha256", lock.pins.back().sha256});
+    }
+    // An RPM is checked anew in each bake. A .deb has no signature, so the lock is all that vouches for it.
+    for (const auto& [url, text] : fetched_keys_) {
+        if (manager_.file_suffix() != ".rpm") break;
+        const auto file = scratch_.fresh("key");
+        write_file(file, text);
+        lock.keys[url] = sha256(text);
+        fetcher_.keep(file, {"sha256", lock.keys[url]});
     }
     return lock;
 }

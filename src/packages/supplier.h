@@ -41,6 +41,7 @@ private:
     [[nodiscard]] std::vector<LocalFile> local_files() const;
     void add_file(const LocalFile& file, bool may_be_unsigned);
     void add_source(const NamedSource& source, const ImageRepositories& image, const Certificates& image_keys);
+    [[nodiscard]] std::string key_text(const Address& address);
     /// None unless the URL is HTTPS.
     [[nodiscard]] Certificates remote_keys(const std::string& url);
     /// Throws unless one of the keys at its URL has one of its fingerprints.
@@ -69,6 +70,8 @@ private:
     Waiver waiver_;
     std::set<std::string> key_urls_;
     std::vector<PinnedKey> pinned_keys_;
+    std::mutex keys_mutex_;
+    std::map<std::string, std::string> fetched_keys_;  // by URL
     std::vector<Origin> origins_;
     bool sources_are_open_ = false;
     std::vector<Lock::Pin> missing_pins_;

@@ -5,6 +5,7 @@
 #include "core/process.h"
 #include "disk/qemu_img.h"
 #include "host/log.h"
+#include "pipeline/open_disk.h"
 
 namespace imagebake {
 namespace {
@@ -13,9 +14,9 @@ constexpr const char* failed_disk_detail = "this is the disk of a failed bake, w
 constexpr const char* failed_disk_remedy = "mend the cause, and bake the original image";
 
 /// What the failed step has left in the appliance's memory is worth having, if the appliance still answers.
-void close_if_possible(OpenDisk& disk) {
+void close_if_possible(Disk& disk) {
     try {
-        if (disk.is_open()) disk.close();
+        disk.close();
     } catch (const Error& error) {
         stop_if_requested();
         log::debug(error.what());
@@ -42,7 +43,7 @@ void mark_as_failed(Guest& guest, const Error& failure) {
 
 }  // namespace
 
-bool keep_failed_disk(OpenDisk& disk, const Error& failure, StagedFile& file, Accelerator accelerator,
+bool keep_failed_disk(Disk& disk, const Error& failure, StagedFile& file, Accelerator accelerator,
                       const Scratch& scratch) {
     try {
         stop_if_requested();

@@ -55,6 +55,7 @@ void OpenDisk::require_programs_run(const Survey& survey) const {
 }
 
 void OpenDisk::close() {
+    if (!guest_) return;
     guest_->unmount();
     appliance_->shut_down();
     abandon();

@@ -2,32 +2,25 @@
 
 #include "disk/input.h"
 #include "guest/mounted_guest.h"
-#include "survey/survey.h"
-#include "trial/boot_test.h"
+#include "pipeline/disk.h"
 
 namespace imagebake {
 
-/// A disk that is mounted in the appliance, on a throwaway overlay.
-class OpenDisk {
+/// A disk that is mounted in the appliance.
+class OpenDisk final : public Disk {
 public:
     OpenDisk(const InputDisk& input, Accelerator accelerator, std::optional<std::uint64_t> growth,
              const Scratch& scratch);
 
-    [[nodiscard]] Guest& guest() { return *guest_; }
-    [[nodiscard]] const fs::path& overlay() const { return overlay_; }
-    [[nodiscard]] std::uint64_t size() const { return size_; }
-    [[nodiscard]] bool is_open() const { return guest_ != nullptr; }
-    [[nodiscard]] bool has_erased() const { return is_open() && guest_->has_erased(); }
-    [[nodiscard]] BootModes boot_modes(Arch arch);
-    /// Also prepares to run the image's programs, if it is foreign.
-    [[nodiscard]] Survey survey();
-    /// Throws unless this host can run the image's own programs.
-    void require_programs_run(const Survey& survey) const;
-
-    /// Ends the appliance with everything written to the overlay.
-    void close();
-    /// Ends it at once.
-    void abandon();
+    [[nodiscard]] Guest& guest() override { return *guest_; }
+    [[nodiscard]] fs::path overlay() const override { return overlay_; }
+    [[nodiscard]] std::uint64_t size() const override { return size_; }
+    [[nodiscard]] bool has_erased() const override { return guest_ && guest_->has_erased(); }
+    [[nodiscard]] BootModes boot_modes(Arch arch) override;
+    [[nodiscard]] Survey survey() override;
+    void require_programs_run(const Survey& survey) const override;
+    void close() override;
+    void abandon() override;
 
 private:
     const Scratch& scratch_;

@@ -1,87 +1,95 @@
 #include "pipeline/planning.h"
 
-#include "pipeline/verdict.h"
-#include "plan/cautions.h"
-#include "plan/needs.h"
-#include "plan/projection.h"
-#include "survey/privacy.h"
+#include "checks/verdict.h"
+#include "kubernetes/images.h"
+#include "pipeline/failed_disk.h"
+#include "plan/answers.h"
+#include "plan/recipe.h"
 
 namespace imagebake {
-
 namespace {
 
-bool is_done(const Transaction& transaction, const Survey& survey) {
-    const auto installed = survey.packages->installed();
-    const auto is_there = [&](const auto& step) { return contains(installed, step.package); };
-    return std::all_of(transaction.installs.begin(), transaction.installs.end(), is_there) &&
-           std::none_of(transaction.removals.begin(), transaction.removals.end(), is_there);
+struct JudgedDraft {
+    Draft draft;
+    Findings findings;
+};
+
+JudgedDraft judged_draft(Workpiece& piece, const Goal& goal, const Answers& answers) {
+    auto draft = make_draft(piece.mounted, goal, answers);
+    auto findings = judge_as_planned(piece.mounted, piece.baseline, goal, answers, draft);
+    return {.draft = std::move(draft), .findings = std::move(findings)};
 }
 
-Coming what_comes(const Survey& survey, const Goal& goal, const Plan& plan, const PackageNeeds& needed,
-                  bool is_solved) {
-    Coming coming{.requests = needed.install, .boot_files = !plan.boot.empty(), .hooks = !plan.hooks.empty()};
-    if (is_solved) {
-        const bool is_pending = !is_done(plan.packages, survey);
-        coming.packages = is_pending || needed.are_unmet();
-        coming.removals = is_pending && !plan.packages.removals.empty();
-        coming.kernels = is_pending && plan.packages.changes_kernels();
-        return coming;
-    }
-    const auto& kernels = needed.kernels;
-    coming.kernels = goal.profile.kernel.kind() == KernelChoice::Kind::latest || !kernels.removed.empty() ||
-                     (kernels.wanted && find_kernel(survey, *kernels.wanted) == nullptr);
-    coming.packages = coming.kernels || needed.are_unmet() || goal.profile.seeks_newest();
-    const auto is_users = [&](const PackageSpec& spec) {
-        return spec.why.author == Author::user && !is_satisfied(survey, spec);
-    };
-    // What the user installs may take the place of another package.
-    coming.removals = std::any_of(goal.profile.packages.begin(), goal.profile.packages.end(), is_users);
-    return coming;
+/// The guest's own nft checks the ruleset, unless the image is foreign.
+bool runs_programs(const Draft& draft, const Survey& survey, bool installs) {
+    return survey.arch == host_arch || installs || draft.coming.boot_files || draft.coming.hooks;
+}
+
+/// A lock is also for machines without a network, so all that it names goes into the cache.
+void cache_the_rest(const ImageSupply& supply, std::vector<ContainerImage> images,
+                    const std::vector<ContainerImage>& pulled) {
+    const auto names = texts(pulled, std::mem_fn(&ContainerImage::name));
+    std::erase_if(images, [&](const ContainerImage& image) { return contains(names, image.name()); });
+    (void)supply.pulled(images);
 }
 
 }  // namespace
 
-Draft draft_plan(Image& image, const Goal& goal, const std::optional<Transaction>& solved) {
-    auto plan = make_plan(image.guest, image.survey, goal, solved);
-    const auto edits = plan.all_edits();
-    const Projection planned(image.guest, edits);
-    for (auto& edit : plan.edits) {
-        const auto& path = edit.subject().path;
-        edit.is_shut_away = !lies_in_the_open(planned, path) || (edit.before && !lies_in_the_open(image.guest, path));
+Workpiece::Workpiece(BaseImage& fetched, Disk& opened, const Scratch& scratch)
+    : base(fetched), disk(opened), mounted(opened.guest(), scratch, opened.survey()), baseline(baseline_of(mounted)) {}
+
+Supplies plan_request(const Request& request, Purpose purpose, const Shipped& shipped, Workpiece& piece,
+                      Result& result) {
+    auto& mounted = piece.mounted;
+    const auto& survey = result.survey = mounted.survey;
+    result.stage = Result::Stage::opened;
+    refuse_failed_disk(survey);
+    const auto& goal = result.goal =
+        choose_goal(purpose, request.goal, request.packages, survey, shipped, mounted.scratch);
+
+    std::optional<log::Step> step(std::in_place, "Plan");
+    const auto known = known_answers(goal, survey);
+    auto judged = judged_draft(piece, goal, known);
+    step.reset();
+
+    const bool installs = judged.draft.coming.packages || request.packages.lock;
+    const bool has_images = goal.needs_runtime() || !survey.baked_images().empty();
+    if (has_images || (purpose == Purpose::bake && runs_programs(judged.draft, survey, installs)))
+        piece.disk.require_programs_run(survey);
+
+    std::optional<PackageAnswer> packages;
+    if (installs) {
+        const PackageQuestion question{.options = request.packages,
+                                       .needs = judged.draft.needed,
+                                       .wants_files = purpose == Purpose::bake,
+                                       .wants_pins = request.wants_lock};
+        packages = ask_for_packages(question, mounted, goal, known, shipped);
     }
-    const auto survey = survey_again(image.survey, planned, paths_of(edits), image.scratch);
-    auto needed = needed_packages(planned, survey, goal);
-    plan.boot = plan_boot_change(image.guest, survey, goal, plan.edits, plan.packages, image.initramfs);
-    const auto coming = what_comes(survey, goal, plan, needed, solved.has_value());
+    const ImageSupply images(request.packages, survey.arch, mounted.scratch);
+    const auto store = read_store(mounted);
+    auto answers = complete_answers(mounted, goal, packages, images, store);
+    if (installs || has_images) judged = judged_draft(piece, goal, answers);
 
-    auto refusals = firewalls_turned_off_unasked(image.guest, goal.profile);
-    append(refusals, dismantled_unasked(image.survey.manifest, goal.profile));
-    append(refusals, plan.stale_hooks);
-    if (!coming.packages) append(refusals, plan.unknown);
-    if (!refusals.empty()) throw Error(ExitStatus::unmet, refusals);
-    auto findings = judge_as_planned(image, planned, survey, goal, plan, coming);
+    const auto recipe = make_recipe(piece.base.identity(), survey.arch, goal, answers, request.growth);
+    const bool is_as_baked = !request.growth && keeps_recipe(judged.draft, answers, survey);
+    result.plan = make_plan(mounted, goal, answers, std::move(judged.draft),
+                            {.recipe = is_as_baked ? *survey.manifest->recipe : recipe.digest(),
+                             .growth = request.growth,
+                             .images = plan_store(answers.images, survey.baked_images(), store)});
+    result.warnings = result.plan.warnings;
+    if (request.packages.lock && !is_as_baked)
+        append(result.warnings, other_base_warnings(*request.packages.lock, recipe.base));
+    // A bake warns of what is left once its packages and hooks have run.
+    if (purpose == Purpose::preview) append(result.warnings, warnings_of(result.checks = judged.findings));
+    result.stage = Result::Stage::planned;
+    require_space(result.plan.space);
 
-    append(plan.warnings, plan_warnings(image.guest, planned, survey, goal.profile, plan.packages));
-    return {.plan = std::move(plan),
-            .needed = std::move(needed),
-            .findings = std::move(findings),
-            .awaits_packages = coming.packages};
-}
-
-Plan complete_plan(Image& image, Plan plan, std::optional<std::uint64_t> growth) {
-    plan.growth = growth;
-    if (image.policy) {
-        std::map<GuestPath, FileType> unchanged;
-        for (const auto& path : plan.owned) {
-            if (const auto info = image.guest.lstat(path)) unchanged.emplace(path, info->type);
-        }
-        for (const auto& edit : plan.edits) unchanged.erase(edit.subject().path);
-        plan.labels = wrong_labels(image.guest, *image.policy, unchanged);
+    auto imports = purpose == Purpose::bake ? images.pulled(result.plan.images.imports) : std::vector<ContainerImage>();
+    if (request.wants_lock) {
+        cache_the_rest(images, answers.images, imports);
+        result.lock = lock_of(recipe, packages ? packages->pins : Lock());
     }
-    plan.space = space_needed(image.survey.filesystems, plan.edits, plan.packages,
-                              boot_sizes(image.guest, image.survey.kernels, plan.packages), plan.boot.initramfs.size(),
-                              {.place = image.guest.resolve(GuestPath(usual_store)), .blobs = plan.images.new_blobs()});
-    return plan;
+    return {.answers = std::move(answers), .imports = std::move(imports)};
 }
 
 }  // namespace imagebake

@@ -1,23 +1,30 @@
 #pragma once
 
-#include "pipeline/image.h"
-#include "plan/plan.h"
+#include "checks/judge.h"
+#include "pipeline/result.h"
+#include "pipeline/workshop.h"
 
 namespace imagebake {
 
-/// A plan, and the packages that the image still lacks for it.
-struct Draft {
-    Plan plan;
-    PackageNeeds needed;
-    Findings findings;  // about the image as planned
-    bool awaits_packages = false;
+/// A request's disk, from when it is open.
+struct Workpiece {
+    BaseImage& base;
+    Disk& disk;
+    MountedDisk mounted;
+    Baseline baseline;
+
+    Workpiece(BaseImage& fetched, Disk& opened, const Scratch& scratch);
 };
 
-/// Plans from where the image stands now, and has the result judged. Throws if the goal cannot be met.
-/// `solved` is what this bake installs or has installed, once the sources have been asked.
-[[nodiscard]] Draft draft_plan(Image& image, const Goal& goal, const std::optional<Transaction>& solved);
+/// What carrying out the result's plan takes beside it.
+struct Supplies {
+    Answers answers;
+    std::vector<ContainerImage> imports;  // with their layers, for a bake
+};
 
-/// Adds what only the mounted image can tell: the labels that are wrong, and the room that there is.
-[[nodiscard]] Plan complete_plan(Image& image, Plan plan, std::optional<std::uint64_t> growth);
+/// Gives the result its goal, its plan and its lock. A draft is judged before any source is asked, so that a profile
+/// which cannot be met costs no download.
+[[nodiscard]] Supplies plan_request(const Request& request, Purpose purpose, const Shipped& shipped, Workpiece& piece,
+                                    Result& result);
 
 }  // namespace imagebake

@@ -4,8 +4,7 @@
 
 #include "disk/input.h"
 #include "disk/output_choice.h"
-#include "packages/supplier.h"
-#include "profile/library.h"
+#include "plan/choose.h"
 #include "trial/boot_test.h"
 
 namespace imagebake {
@@ -15,13 +14,6 @@ struct ImageRequest {
     fs::path file{};
     InputOptions input{};
     Accelerator accelerator = Accelerator::automatic;
-};
-
-/// What the image is to become. What is left out is as the image's manifest has it, or else detected.
-struct GoalRequest {
-    ProfileChoice choice{};
-    std::optional<KernelScope> kernels{};
-    bool offline = false;  // then the profile's downloads come from the cache
 };
 
 enum class BootChoice {

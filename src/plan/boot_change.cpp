@@ -51,8 +51,9 @@ bool is_boot_setting(const GuestReader& image, const GuestPath& resolved) {
 }
 
 BootChange plan_boot_change(const GuestReader& image, const Survey& survey, const Goal& goal,
-                            const std::vector<Edit>& edits, const Transaction& packages, InitramfsReader& initramfs) {
+                            const std::vector<Edit>& edits, const Answers& answers, InitramfsReader& initramfs) {
     BootChange change;
+    const auto packages = answers.transaction();
     const auto resettled = resettled_modules(image, edits);
     for (const auto& kernel : survey.kernels) {
         const bool counts = kernel.is_in(goal.kernels) && !contains(packages.removed_kernels, kernel.release);
@@ -72,7 +73,7 @@ BootChange plan_boot_change(const GuestReader& image, const Survey& survey, cons
     if (!change.initramfs.empty() && !initramfs_builder(image))
         change.initramfs.clear();  // the judge says what is missing
 
-    const auto wanted = wanted_kernel(survey, goal);
+    const auto wanted = wanted_kernel(survey, goal, answers);
     const auto* kernel = wanted ? find_kernel(survey, *wanted) : nullptr;
     const bool moves_default = kernel != nullptr && !kernel->is_default;
     change.menu = (moves_default || packages.changes_kernels()) && boot_style(image) == BootStyle::menu;

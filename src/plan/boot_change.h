@@ -20,7 +20,7 @@ struct BootChange {
 [[nodiscard]] bool is_boot_setting(const GuestReader& image, const GuestPath& resolved);
 
 [[nodiscard]] BootChange plan_boot_change(const GuestReader& image, const Survey& survey, const Goal& goal,
-                                          const std::vector<Edit>& edits, const Transaction& packages,
+                                          const std::vector<Edit>& edits, const Answers& answers,
                                           InitramfsReader& initramfs);
 
 }  // namespace imagebake

@@ -231,9 +231,10 @@ Manifest::Arguments record_arguments(const Survey& survey, const Goal& goal) {
     return record;
 }
 
-std::vector<Edit> plan_boot_edits(const GuestReader& image, const Survey& survey, const Goal& goal) {
+std::vector<Edit> plan_boot_edits(const GuestReader& image, const Survey& survey, const Goal& goal,
+                                  const Answers& answers) {
     const ArgumentEditor editor(goal.profile.kernel.arguments, survey.manifest);
-    const auto wanted = wanted_kernel(survey, goal);
+    const auto wanted = wanted_kernel(survey, goal, answers);
     if (editor.is_idle() && !wanted) return {};
 
     Amendments files(image);

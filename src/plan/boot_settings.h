@@ -30,6 +30,7 @@ inline constexpr std::string_view next_arguments_file = "/etc/kernel/cmdline";
 [[nodiscard]] Manifest::Arguments record_arguments(const Survey& survey, const Goal& goal);
 
 /// The amendments that give every entry its arguments, and make the wanted kernel the default.
-[[nodiscard]] std::vector<Edit> plan_boot_edits(const GuestReader& image, const Survey& survey, const Goal& goal);
+[[nodiscard]] std::vector<Edit> plan_boot_edits(const GuestReader& image, const Survey& survey, const Goal& goal,
+                                                const Answers& answers);
 
 }  // namespace imagebake

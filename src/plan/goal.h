@@ -3,6 +3,7 @@
 #include "guest/entry.h"
 #include "oci/container_image.h"
 #include "packages/source_record.h"
+#include "packages/transaction.h"
 #include "profile/profile.h"
 
 namespace imagebake {
@@ -46,7 +47,7 @@ struct Hook {
 struct Payload {
     std::vector<WantedEntry> files{};
     std::vector<Hook> hooks{};
-    std::vector<ContainerImage> images{};  // those that kubeadm asks for too
+    std::vector<ContainerImage> images{};
 };
 
 /// What one image is to become: the request, once the image is known.
@@ -55,15 +56,24 @@ struct Goal {
     Payload payload{};
     Content verifier{};
     KernelScope kernels = KernelScope::all;
-    bool extends_manifest =
-        false;                  // the profile is the baked one, so the user's earlier files and hooks are not at hand
+    /// The profile is the baked one, so the user's earlier files and hooks are not at hand.
+    bool extends_manifest = false;
     Strings first_arguments{};  // of the default kernel, before this bake
-    std::optional<KernelRelease> latest_kernel{};  // once the sources have been asked
-    std::optional<BakedKubernetes> kubernetes{};   // once kubeadm has been asked, now or by an earlier bake
-    std::optional<SourceRecord> sources{};         // for the manifest; nothing leaves them as they are
+    SourceRecord sources{};     // of packages, for the manifest
 
-    /// Whether judging it takes the image's containerd.
-    [[nodiscard]] bool needs_containerd() const { return profile.kubernetes.version || !payload.images.empty(); }
+    /// Whether judging it takes the image's container runtime.
+    [[nodiscard]] bool needs_runtime() const { return profile.kubernetes.version || !payload.images.empty(); }
+};
+
+/// What a goal leaves to others: to repositories, registries and the programs of Kubernetes. Until they are asked, it
+/// holds what they told an earlier bake.
+struct Answers {
+    std::optional<Transaction> packages{};  // what this bake installs or has installed; nothing if nobody was asked
+    std::optional<KernelRelease> latest_kernel{};
+    std::optional<BakedKubernetes> kubernetes{};
+    std::vector<ContainerImage> images{};  // the user's, and those that Kubernetes needs
+
+    [[nodiscard]] Transaction transaction() const { return packages.value_or(Transaction()); }
 };
 
 }  // namespace imagebake

@@ -9,7 +9,7 @@ namespace {
 
 /// All that this bake changes beneath the hooks of an earlier one.
 Strings changes_beneath(const Survey& survey, const Goal& goal, const std::vector<Edit>& edits,
-                        const Transaction& packages) {
+                        const Answers& answers) {
     std::map<GuestPath, const Manifest::File*> baked;
     for (const auto& file : survey.manifest->files) baked.emplace(file.entry.path, &file);
     Strings changes;
@@ -21,10 +21,12 @@ Strings changes_beneath(const Survey& survey, const Goal& goal, const std::vecto
         if (is_users && !only_mends && edit.subject().type != FileType::directory)
             changes.push_back(edit.subject().path.str());
     }
+    const auto packages = answers.transaction();
     for (const auto& install : packages.installs) changes.push_back("package " + install.package.name);
     for (const auto& removal : packages.removals) changes.push_back("package " + removal.package.name);
     const auto* current = default_kernel(survey.kernels);
-    if (const auto wanted = wanted_kernel(survey, goal); wanted && current != nullptr && wanted != current->release)
+    if (const auto wanted = wanted_kernel(survey, goal, answers);
+        wanted && current != nullptr && wanted != current->release)
         changes.emplace_back("the default kernel");
     return changes;
 }
@@ -37,10 +39,9 @@ Problem stale_hook(const std::string& name, const Strings& changes, const std::s
 
 }  // namespace
 
-HookPlan plan_hooks(const Survey& survey, const Goal& goal, const std::vector<Edit>& edits,
-                    const Transaction& packages) {
+HookPlan plan_hooks(const Survey& survey, const Goal& goal, const std::vector<Edit>& edits, const Answers& answers) {
     auto done = survey.manifest ? survey.manifest->hooks : std::vector<Manifest::Hook>();
-    const auto changes = done.empty() ? Strings() : changes_beneath(survey, goal, edits, packages);
+    const auto changes = done.empty() ? Strings() : changes_beneath(survey, goal, edits, answers);
     const std::string say_so = "give the hook 'rerun: true' to run it again, or 'rerun: false' if it need not";
     HookPlan plan;
     for (const auto& hook : goal.payload.hooks) {

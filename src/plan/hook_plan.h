@@ -16,6 +16,6 @@ struct HookPlan {
 /// A hook runs once. What it has made may depend on the user's files, the packages and the kernel, so when those
 /// change it must say whether it is to run again.
 [[nodiscard]] HookPlan plan_hooks(const Survey& survey, const Goal& goal, const std::vector<Edit>& edits,
-                                  const Transaction& packages);
+                                  const Answers& answers);
 
 }  // namespace imagebake

@@ -7,8 +7,8 @@
 namespace imagebake {
 namespace {
 
-KernelChange kernel_change(const Survey& survey, const Goal& goal) {
-    KernelChange change{.wanted = wanted_kernel(survey, goal)};
+KernelChange kernel_change(const Survey& survey, const Goal& goal, const Answers& answers) {
+    KernelChange change{.wanted = wanted_kernel(survey, goal, answers)};
     if (const auto* current = default_kernel(survey.kernels)) change.current = current->release;
     const auto first = change.wanted ? change.wanted : change.current;
     std::size_t staying = 1;
@@ -103,13 +103,14 @@ bool is_satisfied(const Survey& survey, const PackageSpec& package) {
     return match == Match::named || (match == Match::provided && may_substitute);
 }
 
-std::optional<KernelRelease> wanted_kernel(const Survey& survey, const Goal& goal) {
+std::optional<KernelRelease> wanted_kernel(const Survey& survey, const Goal& goal, const Answers& answers) {
     const auto choice = goal.profile.kernel.choice.value_or(KernelChoice{});
     if (choice.kind == KernelChoice::Kind::release) return choice.release;
     const auto* current = default_kernel(survey.kernels);
     if (choice.kind == KernelChoice::Kind::keep || current == nullptr) return std::nullopt;
     const auto is_alike = [&](const Kernel& kernel) { return kernel.release.flavour() == current->release.flavour(); };
-    return goal.latest_kernel.value_or(std::find_if(survey.kernels.begin(), survey.kernels.end(), is_alike)->release);
+    return answers.latest_kernel.value_or(
+        std::find_if(survey.kernels.begin(), survey.kernels.end(), is_alike)->release);
 }
 
 const Kernel* find_kernel(const Survey& survey, const KernelRelease& release) {
@@ -118,8 +119,9 @@ const Kernel* find_kernel(const Survey& survey, const KernelRelease& release) {
     return found == survey.kernels.end() ? nullptr : &*found;
 }
 
-PackageNeeds needed_packages(const GuestReader& image, const Survey& survey, const Goal& goal) {
-    PackageNeeds needs{.upgrade = goal.profile.upgrade.value_or(Upgrade::none), .kernels = kernel_change(survey, goal)};
+PackageNeeds needed_packages(const GuestReader& image, const Survey& survey, const Goal& goal, const Answers& answers) {
+    PackageNeeds needs{.upgrade = goal.profile.upgrade.value_or(Upgrade::none),
+                       .kernels = kernel_change(survey, goal, answers)};
     for (const auto& spec : goal.profile.packages) {
         if (is_satisfied(survey, spec)) {
             needs.met.push_back(spec);

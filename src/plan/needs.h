@@ -16,9 +16,11 @@ namespace imagebake {
 /// manifest says that it is all there is.
 [[nodiscard]] bool is_satisfied(const Survey& survey, const PackageSpec& package);
 /// The kernel that is to be the default, if the profile chooses one.
-[[nodiscard]] std::optional<KernelRelease> wanted_kernel(const Survey& survey, const Goal& goal);
+[[nodiscard]] std::optional<KernelRelease> wanted_kernel(const Survey& survey, const Goal& goal,
+                                                         const Answers& answers);
 [[nodiscard]] const Kernel* find_kernel(const Survey& survey, const KernelRelease& release);
 /// What the profile asks of packages and kernels, and the packages that hold missing modules.
-[[nodiscard]] PackageNeeds needed_packages(const GuestReader& image, const Survey& survey, const Goal& goal);
+[[nodiscard]] PackageNeeds needed_packages(const GuestReader& image, const Survey& survey, const Goal& goal,
+                                           const Answers& answers);
 
 }  // namespace imagebake

@@ -1,136 +1,20 @@
 #include "plan/plan.h"
 
-#include "core/layout.h"
-#include "plan/file_edits.h"
-#include "plan/generalize.h"
-#include "plan/hook_plan.h"
-#include "plan/projection.h"
-#include "plan/runtime.h"
-#include "plan/undoing.h"
-#include "plan/wanted.h"
-#include "profile/document.h"
-#include "survey/privacy.h"
+#include <fmt/chrono.h>
+
+#include "plan/cautions.h"
 
 namespace imagebake {
 namespace {
 
-/// Wanted names that only another package provides. That will do once the sources have been asked for the real one.
-Strings substituted_names(const Profile& profile, const Survey& survey, bool sources_were_asked) {
-    Strings names;
-    for (const auto& spec : profile.packages) {
-        const bool settled =
-            sources_were_asked || (survey.manifest && contains(survey.manifest->substituted, spec.name));
-        if (settled && !spec.absent && survey.packages->find_installed(spec.name) == Match::provided)
-            names.push_back(spec.name);
+Labels labels_to_mend(MountedDisk& disk, const std::vector<GuestPath>& owned, const std::vector<Edit>& edits) {
+    if (!disk.policy) return {};
+    std::map<GuestPath, FileType> unchanged;
+    for (const auto& path : owned) {
+        if (const auto info = disk.guest.lstat(path)) unchanged.emplace(path, info->type);
     }
-    return names;
-}
-
-Manifest start_manifest(const Survey& survey, const Goal& goal, const std::optional<Transaction>& solved) {
-    Manifest manifest{.name = goal.profile.name,
-                      .profile = profile_document(goal.profile, Audience::everyone),
-                      .packages = survey.manifest ? survey.manifest->packages : Strings(),
-                      .substituted = substituted_names(goal.profile, survey, solved.has_value()),
-                      .kernels = goal.kernels,
-                      .held = survey.manifest ? survey.manifest->held : Strings(),
-                      .arguments = record_arguments(survey, goal),
-                      .kubernetes = goal.kubernetes};
-    manifest.sources = goal.sources.value_or(survey.manifest ? survey.manifest->sources : SourceRecord());
-    for (const auto& image : goal.payload.images) {
-        // A first draft is made before any registry is asked.
-        if (!image.record.digest.empty()) manifest.images.push_back(image.record);
-    }
-    const auto transaction = solved.value_or(Transaction());
-    for (const auto& removal : transaction.removals) std::erase(manifest.packages, removal.package.str());
-    for (const auto& install : transaction.installs) {
-        if (install.replaces) std::erase(manifest.packages, install.replaces->str());
-        if (!contains(manifest.packages, install.package.str())) manifest.packages.push_back(install.package.str());
-    }
-    std::sort(manifest.packages.begin(), manifest.packages.end());
-    std::erase_if(manifest.held, [&](const std::string& name) {
-        return contains(transaction.unhold, name) || contains(transaction.hold, name);
-    });
-    append(manifest.held, transaction.hold);
-    return manifest;
-}
-
-Entry manifest_entry(const GuestPath& place, const Manifest& manifest, const GuestReader& planned) {
-    // The hash of a short secret gives the secret away.
-    const auto is_secret = [&](const Manifest::File& file) {
-        if ((file.is_payload || file.original) && !lies_in_the_open(planned, file.entry.path)) return true;
-        return (file.is_payload && (file.entry.mode & 04U) == 0) || (file.original && (file.original->mode & 04U) == 0);
-    };
-    const bool guarded =
-        !manifest.hooks.empty() || std::any_of(manifest.files.begin(), manifest.files.end(), is_secret);
-    return Entry::file(place, manifest.text(), guarded ? 0600 : 0644);
-}
-
-Plan plan_under(const Conditions& conditions, const GuestReader& image, const Survey& survey, const Goal& goal,
-                const std::optional<Transaction>& solved) {
-    std::vector<WantedEntry> defaults;
-    if (goal.kubernetes)
-        defaults.push_back(containerd_config_entry(*goal.kubernetes, survey, solved.value_or(Transaction())));
-    auto wanted = wanted_entries(goal, conditions, survey.manifest, defaults);
-    auto places = observe(image, wanted.all, survey.manifest);
-    const auto copies = goal.profile.generalize.value_or(false) ? Copies::none : Copies::kept;
-    const auto undoing = plan_undoing(image, wanted.all, places, survey.manifest, solved && !solved->empty(), copies);
-    if (!undoing.entries.empty()) places.merge(observe(image, undoing.entries, std::nullopt));
-    append(wanted.all, undoing.entries);
-    const auto& place = places.unfollowed.at(GuestPath(layout::manifest));
-    auto manifest = start_manifest(survey, goal, solved);
-    for (const auto& one : wanted.all) {
-        if (places.place_of(one) == place) {
-            throw Error(ExitStatus::unmet, {{.message = place.str() + " is imagebake's own",
-                                             .hint = "choose another path",
-                                             .where = one.why.where}});
-        }
-        if (one.entry.path.str() == layout::ruleset && one.why.author == Author::imagebake)
-            manifest.ruleset_fnv1a = fnv1a(one.entry.content.bytes());
-    }
-    auto files = plan_file_edits(wanted.all, places, survey.manifest, survey.filesystems);
-    manifest.files = std::move(files.files);
-    manifest.removed_links = undoing.removed_links;
-    std::set<GuestPath> wanted_paths{place};
-    for (auto& file : manifest.files) {
-        const auto& path = file.entry.path;
-        wanted_paths.insert(path);
-        if (file.origin == Manifest::Origin::replaced && undoing.originals.contains(path))
-            file.original = undoing.originals.at(path);
-    }
-    auto hooks = plan_hooks(survey, goal, files.edits, solved.value_or(Transaction()));
-    manifest.hooks = std::move(hooks.records);
-    Plan plan{.packages = solved.value_or(Transaction()),
-              .edits = std::move(files.edits),
-              .hooks = std::move(hooks.due),
-              .owned = std::move(files.owned),
-              .wanted = std::move(wanted_paths),
-              .skipped = skipped_files(goal.profile, conditions),
-              .existed = conditions.existed,
-              .unknown = wanted.unknown,
-              .stale_hooks = std::move(hooks.stale),
-              .warnings = std::move(files.warnings)};
-
-    const auto entry = manifest_entry(place, manifest, Projection(image, plan.edits));
-    if (const auto* now = places.find(place); now == nullptr || !now->same_as(entry)) {
-        plan.edits.push_back({.before = now == nullptr ? std::nullopt : std::optional(*now),
-                              .after = entry,
-                              .reason = "records what was baked, for the verifier and later bakes"});
-    }
-    plan.owned.push_back(place);
-    return plan;
-}
-
-/// Adds the changes to files that stay the image's own. A file that the profile writes is left as it says.
-Plan with_amendments(Plan plan, const GuestReader& image, const Survey& survey, const Goal& goal) {
-    auto amendments = plan_boot_edits(Projection(image, plan.edits), survey, goal);
-    std::erase_if(amendments, [&](const Edit& edit) { return plan.wanted.contains(edit.subject().path); });
-    append(plan.edits, amendments);
-    if (goal.profile.generalize.value_or(false)) {
-        const Projection planned(image, plan.edits);
-        plan.cleaning = plan_generalizing(planned, plan.wanted);
-        append(plan.warnings, generalizing_warnings(planned));
-    }
-    return plan;
+    for (const auto& edit : edits) unchanged.erase(edit.subject().path);
+    return wrong_labels(disk.guest, *disk.policy, unchanged);
 }
 
 }  // namespace
@@ -141,19 +25,40 @@ std::vector<Edit> Plan::all_edits() const {
     return all;
 }
 
-Plan make_plan(const GuestReader& image, const Survey& survey, const Goal& goal,
-               const std::optional<Transaction>& solved) {
-    // The edits may change what they themselves depend on, so they are planned until they no longer do.
-    constexpr int most_rounds = 20;
-    auto conditions = read_conditions(image, image, goal.profile);
-    for (int round = 0; round < most_rounds; ++round) {
-        auto plan = plan_under(conditions, image, survey, goal, solved);
-        auto afterwards = read_conditions(image, Projection(image, plan.edits), goal.profile);
-        if (afterwards == conditions) return with_amendments(std::move(plan), image, survey, goal);
-        conditions = std::move(afterwards);
-    }
-    throw bad_input("the profile's 'if_exists' entries go in a circle: each one changes what another asks about",
-                    "let them ask about paths that the profile does not remove");
+bool keeps_recipe(const Draft& draft, const Answers& answers, const Survey& survey) {
+    if (!survey.manifest || !survey.manifest->recipe) return false;
+    return answers.transaction().empty() && draft.files.hooks.empty() &&
+           !contains(paths_of(draft.all_edits), draft.files.manifest.place);
+}
+
+Plan make_plan(MountedDisk& disk, const Goal& goal, const Answers& answers, Draft draft, Decided decided) {
+    draft.all_edits = {};  // there may be very many
+    auto& files = draft.files;
+    auto edits = files.edits_for(decided.recipe);
+    auto packages = answers.transaction();
+    auto labels = labels_to_mend(disk, files.owned, edits);
+    const StoreGrowth store{.place = disk.guest.resolve(GuestPath(usual_store)), .blobs = decided.images.new_blobs()};
+    auto space =
+        space_needed(disk.survey.filesystems, edits, packages, boot_sizes(disk.guest, disk.survey.kernels, packages),
+                     draft.boot.initramfs.size(), store);
+    const auto today = fmt::format("{:%Y-%m-%d}", fmt::gmtime(std::time(nullptr)));
+    append(draft.warnings, end_of_life_warnings(goal.profile.kubernetes, today));
+    return {.recipe = std::move(decided.recipe),
+            .growth = decided.growth,
+            .packages = std::move(packages),
+            .boot = std::move(draft.boot),
+            .edits = std::move(edits),
+            .hooks = std::move(files.hooks),
+            .images = std::move(decided.images),
+            .cleaning = std::move(files.cleaning),
+            .labels = std::move(labels),
+            .owned = std::move(files.owned),
+            .wanted = std::move(files.wanted),
+            .skipped = std::move(files.skipped),
+            .existed = std::move(files.existed),
+            .space = std::move(space),
+            .unknown = std::move(files.unknown),
+            .warnings = std::move(draft.warnings)};
 }
 
 }  // namespace imagebake

@@ -1,16 +1,15 @@
 #pragma once
 
 #include "kubernetes/store.h"
-#include "plan/boot_change.h"
-#include "plan/goal.h"
+#include "plan/draft.h"
 #include "plan/space.h"
-#include "survey/survey.h"
 
 namespace imagebake {
 
-/// All that a bake will do, in the order of its phases. `plan` prints it, `apply` carries it out, and the report and
-/// its `changed` are views of it.
+/// All that a bake will do, in the order of its phases. `plan` prints it, and `apply` carries it out. It does not
+/// change once it is made: what then happens is a `Record`.
 struct Plan {
+    std::string recipe{};                   // its digest
     std::optional<std::uint64_t> growth{};  // of the disk and its root, in bytes
     Transaction packages{};
     BootChange boot{};
@@ -26,7 +25,6 @@ struct Plan {
     std::set<GuestPath> existed{};    // of the paths that those ask about, before the bake
     std::vector<SpaceNeed> space{};
     std::vector<Problem> unknown{};  // users, groups and units that the packages must bring
-    std::vector<Problem> stale_hooks{};
     std::vector<Problem> warnings{};
 
     [[nodiscard]] bool empty() const {
@@ -38,9 +36,18 @@ struct Plan {
     [[nodiscard]] std::vector<Edit> all_edits() const;
 };
 
-/// The packages, edits and hooks that take the image to the goal. It only reads. `solved` is what this bake installs
-/// or has installed, once the sources have been asked. Throws if entries cannot be made, or contradict each other.
-[[nodiscard]] Plan make_plan(const GuestReader& image, const Survey& survey, const Goal& goal,
-                             const std::optional<Transaction>& solved);
+/// Whether the draft does no more than restore what the image's manifest describes. The image then keeps its recipe,
+/// though its bytes are not those of that recipe's base.
+[[nodiscard]] bool keeps_recipe(const Draft& draft, const Answers& answers, const Survey& survey);
+
+/// What a plan takes beside its draft.
+struct Decided {
+    std::string recipe;
+    std::optional<std::uint64_t> growth;
+    StoreChange images;
+};
+
+/// Adds what only the mounted disk can tell: the SELinux contexts that are wrong, and the room that there is.
+[[nodiscard]] Plan make_plan(MountedDisk& disk, const Goal& goal, const Answers& answers, Draft draft, Decided decided);
 
 }  // namespace imagebake

@@ -33,9 +33,9 @@ Json store_change_json(const StoreChange& change) {
     return list;
 }
 
-Json skipped_json(const Plan& plan) {
+Json skipped_json(const std::vector<FileSpec>& skipped) {
     auto list = Json::array();
-    for (const auto& file : plan.skipped)
+    for (const auto& file : skipped)
         list.push_back({{"path", file.path.str()}, {"if_exists", file.if_exists.value_or(GuestPath()).str()}});
     return list;
 }
@@ -59,9 +59,8 @@ Json system_json(const Survey& survey) {
             {"kernels", kernels}};
 }
 
-Json disk_json(const DiskRecord& disk) {
-    return {
-        {"path", disk.path.string()}, {"format", name_of(disk.format)}, {"size", disk.size}, {"sha256", disk.sha256}};
+Json disk_json(const Artifact& disk) {
+    return {{"path", disk.address}, {"format", name_of(disk.format)}, {"size", disk.size}, {"sha256", disk.sha256}};
 }
 
 const char* verdict_of(const Findings& findings) { return failed_checks(findings).empty() ? "pass" : "fail"; }
@@ -72,6 +71,7 @@ Json plan_document(const Result& result) {
     const auto& plan = result.plan;
     Json document{{"schema", schema_version},
                   {"changed", !plan.empty()},
+                  {"recipe", plan.recipe},
                   {"system", system_json(result.survey)},
                   {"profile_name", result.goal.profile.name},
                   {"growth", plan.growth.value_or(0)},
@@ -80,9 +80,9 @@ Json plan_document(const Result& result) {
                   {"changes", Json::array()},
                   {"hooks", texts(plan.hooks, std::mem_fn(&Hook::public_name))},
                   {"images", store_change_json(plan.images)},
-                  {"skipped", skipped_json(plan)},
+                  {"skipped", skipped_json(plan.skipped)},
                   {"space", Json::array()},
-                  {"warnings", problems_json(plan.warnings)}};
+                  {"warnings", problems_json(result.warnings)}};
     document.update(transaction_fields(plan.packages));
     for (const auto& edit : plan.all_edits()) {
         document["changes"].push_back(change_json({.change = edit.change(), .reason = edit.reason}));
@@ -112,6 +112,7 @@ Json bake_document(const Result& result) {
     Json report{{"schema", schema_version},
                 {"imagebake", IMAGEBAKE_VERSION},
                 {"changed", !plan.empty()},
+                {"recipe", plan.recipe},
                 {"input", disk_json(result.input)},
                 {"output", disk_json(result.outputs.at(0))},
                 {"outputs", Json::array()},
@@ -122,20 +123,20 @@ Json bake_document(const Result& result) {
                 {"profile", profile_document(result.goal.profile, Audience::everyone)},
                 {"growth", plan.growth.value_or(0)},
                 {"labels", result.goal.profile.labels},
-                {"rebuilt", rebuilt_json(plan.boot)},
+                {"rebuilt", rebuilt_json(result.record.rebuilt)},
                 {"hooks", texts(plan.hooks, std::mem_fn(&Hook::public_name))},
                 {"images", store_change_json(plan.images)},
-                {"skipped", skipped_json(plan)},
+                {"skipped", skipped_json(result.record.skipped)},
                 {"changes", Json::array()},
                 {"checks", findings_json(result.checks)},
                 {"boot_test", boot_test},
-                {"warnings", problems_json(plan.warnings)},
+                {"warnings", problems_json(result.warnings)},
                 {"timings", Json::array()}};
     report.update(transaction_fields(plan.packages));
     for (const auto& output : result.outputs) report["outputs"].push_back(disk_json(output));
-    report["package_changes"] = package_changes_json(result.package_changes);
+    report["package_changes"] = package_changes_json(result.record.packages);
     report["image"] = Description::of(result).document();
-    for (const auto& change : result.changes) report["changes"].push_back(change_json(change));
+    for (const auto& change : result.record.changes) report["changes"].push_back(change_json(change));
     for (const auto& timing : result.timings)
         report["timings"].push_back({{"step", timing.step}, {"seconds", std::round(timing.seconds * 1000) / 1000}});
     return report;

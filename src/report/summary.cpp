@@ -74,16 +74,16 @@ std::vector<Strings> program_rows(const std::vector<BakedChange>& all, bool hook
 std::string asked_for_text(const Result& result) {
     std::vector<Strings> rows;
     if (result.plan.growth) rows.push_back({"~ the disk", "grown by " + human_size(*result.plan.growth)});
-    for (const auto& group : grouped_by_reason(result.changes, true)) append(rows, rows_in_full(group));
-    append(rows, program_rows(result.changes, true));
-    return table(rows, "  ") + packages_summary(result.plan.packages) + hooks_packages_text(result.package_changes) +
+    for (const auto& group : grouped_by_reason(result.record.changes, true)) append(rows, rows_in_full(group));
+    append(rows, program_rows(result.record.changes, true));
+    return table(rows, "  ") + packages_summary(result.plan.packages) + hooks_packages_text(result.record.packages) +
            table(image_rows(result.plan.images), "  ");
 }
 
 std::string the_rest_text(const Result& result) {
     std::vector<Strings> rows;
-    for (const auto& group : grouped_by_reason(result.changes, false)) rows.push_back(row_in_short(group));
-    append(rows, program_rows(result.changes, false));
+    for (const auto& group : grouped_by_reason(result.record.changes, false)) rows.push_back(row_in_short(group));
+    append(rows, program_rows(result.record.changes, false));
     return table(rows, "  ");
 }
 
@@ -91,8 +91,8 @@ std::string the_rest_text(const Result& result) {
 
 std::string bake_text(const Result& result) {
     const auto& profile = result.goal.profile;
-    const auto outputs = join(texts(result.outputs, [](const DiskRecord& disk) { return disk.path.string(); }));
-    const auto ending = skipped_text(result.plan) + boot_summary(result.boot);
+    const auto outputs = join(texts(result.outputs, std::mem_fn(&Artifact::address)));
+    const auto ending = skipped_text(result.record.skipped) + boot_summary(result.boot);
     if (result.plan.empty())
         return fmt::format("{} {} {}.\n{}", nothing_to_change(result), result.wrote_output ? "Wrote" : "Kept", outputs,
                            ending);

@@ -61,13 +61,13 @@ std::vector<Strings> image_rows(const StoreChange& change) {
     return rows;
 }
 
-std::string skipped_text(const Plan& plan) {
+std::string skipped_text(const std::vector<FileSpec>& skipped) {
     const auto line_of_file = [](const FileSpec& file) {
         return fmt::format("Skipped {}, since there is no {}.", file.path.str(),
                            file.if_exists.value_or(GuestPath()).str());
     };
     constexpr std::size_t most = 20;
-    return plan.skipped.empty() ? "" : join_some(texts(plan.skipped, line_of_file), most, "\n") + "\n";
+    return skipped.empty() ? "" : join_some(texts(skipped, line_of_file), most, "\n") + "\n";
 }
 
 std::string changed_by(const BakedChange& change) {
@@ -84,7 +84,7 @@ std::string changed_by(const BakedChange& change) {
 std::string plan_text(const Result& result, bool shows_ruleset) {
     const auto& plan = result.plan;
     const auto kept_back = kept_back_text(plan.packages);
-    if (plan.empty()) return nothing_to_change(result) + "\n" + kept_back + skipped_text(plan);
+    if (plan.empty()) return nothing_to_change(result) + "\n" + kept_back + skipped_text(plan.skipped);
     std::string text;
     if (plan.growth) text += "Grow the disk and its root filesystem by " + human_size(*plan.growth) + ".\n\n";
     if (!plan.packages.empty()) text += install_text(plan) + "\n";
@@ -98,13 +98,13 @@ std::string plan_text(const Result& result, bool shows_ruleset) {
         text += fmt::format("! run hook {}\n    {}\n", hook.public_name, hook.why.reason);
     text += table(image_rows(plan.images));
     for (const auto& edit : plan.cleaning) text += edit_text(edit, *result.scratch, shows_ruleset);
-    text += skipped_text(plan);
+    text += skipped_text(plan.skipped);
     if (!text.ends_with("\n\n")) text += "\n";
     for (const auto& need : plan.space) {
         text += fmt::format("Space on {}: {} needed, {} free\n", need.filesystem.mount_point.str(),
                             human_size(need.bytes), human_size(need.filesystem.free_bytes));
     }
-    return text;
+    return text + "Recipe " + plan.recipe + "\n";
 }
 
 std::string check_text(const Result& result) {

@@ -17,7 +17,7 @@ namespace imagebake {
 [[nodiscard]] const char* mark_of(Change::Kind kind);
 [[nodiscard]] std::string nothing_to_change(const Result& result);
 [[nodiscard]] std::vector<Strings> image_rows(const StoreChange& change);
-[[nodiscard]] std::string skipped_text(const Plan& plan);
+[[nodiscard]] std::string skipped_text(const std::vector<FileSpec>& skipped);
 /// "plan", "packages", "labels" or "hook NAME".
 [[nodiscard]] std::string changed_by(const BakedChange& change);
 

@@ -22,6 +22,10 @@ struct Survey {
     bool is_failed_bake = false;
 
     [[nodiscard]] std::string pretty_name() const;
+    /// The container images that a bake has put into it.
+    [[nodiscard]] std::vector<BakedImage> baked_images() const {
+        return manifest ? manifest->images : std::vector<BakedImage>();
+    }
     /// By its own name. Another package that provides the name does not count.
     [[nodiscard]] bool has_package(const std::string& spec) const {
         return packages->find_installed(spec) == Match::named;

@@ -13,7 +13,7 @@ struct Garden : Oven {
     /// The checks that warn or fail of the image as planned, in their own words.
     std::string complaints(const std::string& text = "") {
         std::vector<Problem> warned;
-        const auto refused = error_of([&] { warned = warnings_of(draft(text).findings); });
+        const auto refused = error_of([&] { warned = warnings_of(preview(text).checks); });
         if (refused != "no error") return refused;
         return join(texts(warned, [](const auto& one) { return describe(one, "warning"); }));
     }

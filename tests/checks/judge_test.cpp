@@ -25,7 +25,7 @@ TEST_CASE("compiled SELinux rules under the name of text never reach libselinux"
 
 TEST_CASE("a mistyped module is refused by name, in an image that is otherwise fine") {
     Oven oven;
-    oven.installs(fmt::format("Provides: kernel-modules-extra-uname-r (= {})\n", Oven::release));
+    oven.installs(fmt::format("Provides: kernel-modules-extra-uname-r = {}\n", Oven::release));
     REQUIRE(oven.refusal() == "no error");
     const auto refusal = oven.refusal("modules: {load: br_netfiltr}");
     CHECK_HAS(refusal, "module br_netfiltr is not on disk");

@@ -1,9 +1,9 @@
 #include "host/archive.h"
 #include "host/digest.h"
+#include "kubernetes/images.h"
 #include "oci/oci.h"
 #include "oci/saved_images.h"
 #include "oci/signature_policy.h"
-#include "plan/runtime.h"
 #include "support/testing.h"
 
 namespace imagebake {
@@ -174,7 +174,7 @@ TEST_CASE("the store loses only the names of images that a bake brought and nobo
     const auto other = baked_image("r.example/b:1", "other");
     auto store = store_with({one, two, other, baked_image("r.example/foreign:1", "foreign")});
     store.push_back({.name = "sha256:by-cri", .digest = other.digest});
-    const Manifest previous{.name = "", .profile = {}, .images = {one, two, other}};
+    const std::vector previous{one, two, other};
 
     const auto change = plan_store({{.record = two}}, previous, store);
     CHECK(change.imports.empty());

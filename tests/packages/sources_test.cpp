@@ -1,9 +1,9 @@
 #include "host/digest.h"
 #include "host/outage.h"
+#include "kubernetes/packages.h"
 #include "packages/rpm/dnf_variables.h"
 #include "packages/supplier.h"
 #include "plan/needs.h"
-#include "plan/node_packages.h"
 #include "support/oven.h"
 #include "support/signer.h"
 
@@ -121,7 +121,7 @@ TEST_CASE("a new kubelet brings the newest runtime, unless the user has pinned t
         status += fmt::format("\n{}1\nStatus: {} ok installed\n", stanza, name == "other" ? "install" : "hold");
         list += stanza + "2\nFilename: a.deb\n\n";
     }
-    oven.installs(status);
+    oven.becomes_debian(status);
     oven.write("repo/Packages", list);
     const auto release =
         oven.write("repo/Release", fmt::format("SHA256:\n {} {} Packages\n", sha256(list), list.size()));
@@ -130,7 +130,7 @@ TEST_CASE("a new kubelet brings the newest runtime, unless the user has pinned t
     const auto moved = [&](const std::string& text) {
         const auto survey = survey_image(oven.guest, oven.scratch);
         const auto goal = oven.goal(survey, text);
-        auto needs = with_node_packages(needed_packages(oven.guest, survey, goal), goal.profile, survey);
+        auto needs = with_node_packages(needed_packages(oven.guest, survey, goal, {}), goal.profile, *survey.packages);
         std::erase_if(needs.install, [&](const PackageRequest& request) { return !versions.contains(request.name); });
         const auto packages = Supplier(options, goal.profile, sources_for(goal.profile, options), oven.guest,
                                        survey.database, {}, oven.scratch)

@@ -39,9 +39,10 @@ TEST_CASE("a component added to a baked image is read again, and its hook runs o
         return CommandResult{};
     };
     oven.bake("files: {path: /etc/earlier, content: x}");
-    oven.request.choice.with = {oven.write("mine.yaml",
-                                           "{sysctls: {vm.swappiness: 1}, hooks: {run: a}, files: [{path: /etc/app, "
-                                           "source: app}, {path: /etc/gone, content: x}]}")};
+    oven.request.goal.choice.with = {
+        oven.write("mine.yaml",
+                   "{sysctls: {vm.swappiness: 1}, hooks: {run: a}, files: [{path: /etc/app, "
+                   "source: app}, {path: /etc/gone, content: x}]}")};
     oven.write("app", "old");
     oven.bake(std::nullopt);
     oven.write("mine.yaml",
@@ -61,23 +62,23 @@ TEST_CASE("a baked image remembers whose its rules are") {
     own.bake(
         "{components: worker, firewall: {allow: {protocol: udp, ports: 8472}, networks: {admin: [], nodes: "
         "10.0.0.0/8}}}");
-    own.request.choice.firewall = FirewallMode::enforce;
+    own.request.goal.choice.firewall = FirewallMode::enforce;
     CHECK(own.refusal(std::nullopt) == "no error");
     Oven shipped;
     shipped.bake();
-    shipped.request.choice.firewall = FirewallMode::enforce;
+    shipped.request.goal.choice.firewall = FirewallMode::enforce;
     CHECK_HAS(shipped.refusal(std::nullopt), "enforcing with no CNI");
 }
 
 TEST_CASE("a baked image remembers which kernels count") {
     Oven oven;
     oven.add_kernel("6.12.0-1.el10.x86_64", "ip_set");
-    oven.request.kernels = KernelScope::default_only;
+    oven.request.goal.kernels = KernelScope::default_only;
     oven.bake();
-    oven.request.kernels.reset();
+    oven.request.goal.kernels.reset();
     CHECK(failed_checks(oven.check()).empty());
-    CHECK(oven.draft(std::nullopt).needed.install.empty());
-    oven.request.kernels = KernelScope::all;
+    CHECK(oven.needs(std::nullopt).install.empty());
+    oven.request.goal.kernels = KernelScope::all;
     CHECK(failed_checks(oven.check()) == Strings{"modules-present"});
 }
 

@@ -36,7 +36,7 @@ TEST_CASE("a file that changes beneath a hook is refused, unless the hook says w
 TEST_CASE("mending a file, or changing what is not the user's, outdates no hook") {
     Trusting oven("");
     oven.guest.file("/etc/ca.pem", "damaged");
-    oven.request.choice.with = {"wireguard"};
+    oven.request.goal.choice.with = {"wireguard"};
     oven.guest.file(fmt::format("/usr/lib/modules/{}/modules.builtin", Oven::release), "xfs.ko\nwireguard.ko\n");
     CHECK(oven.plan(Trusting::with_ca("old", "")).hooks.empty());
 }
@@ -46,7 +46,7 @@ TEST_CASE("a bake from the manifest may change packages only beneath hooks that 
         Trusting oven(rerun);
         const auto survey = survey_image(oven.guest, oven.scratch);
         const Transaction upgrade{.installs = {{.package = {.name = "openssl", .version = "2", .arch = "amd64"}}}};
-        const auto problems = plan_hooks(survey, oven.goal(survey, std::nullopt), {}, upgrade).stale;
+        const auto problems = plan_hooks(survey, oven.goal(survey, std::nullopt), {}, {.packages = upgrade}).stale;
         return problems.empty() ? "" : describe(problems[0]);
     };
     CHECK_HAS(stale(""), "change to package openssl");

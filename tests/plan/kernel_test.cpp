@@ -90,7 +90,7 @@ TEST_CASE("Ubuntu's kernels from 7.0 on are not asked for linux-modules-extra") 
     const auto names = [&](const std::string& release) {
         const auto text =
             "modules: {package: {name: 'linux-modules-extra-{release}'}}\nkernel: {keep: 1, version: " + release + "}";
-        return texts(oven.draft(text).needed.install, std::mem_fn(&PackageRequest::name));
+        return texts(oven.needs(text).install, std::mem_fn(&PackageRequest::name));
     };
     CHECK(names("6.17.0-5-generic") == Strings{"linux-modules-extra-6.17.0-5-generic"});
     CHECK(names("7.0.0-14-generic").empty());

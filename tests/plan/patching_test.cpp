@@ -53,7 +53,7 @@ TEST_CASE("a kernel that the image has becomes the default, and keep counts it f
     oven.add_kernel(older, "");
     const auto text = "kernel: {version: " + older + "}";
     CHECK_HAS(oven.verdict("kernel", text), "fail: the default kernel is 6.12.0-55");
-    CHECK(oven.draft("kernel: {keep: 1, version: " + older + "}").needed.kernels.removed ==
+    CHECK(oven.needs("kernel: {keep: 1, version: " + older + "}").kernels.removed ==
           std::vector{KernelRelease(Oven::release)});
     oven.bake(text);
     CHECK_HAS(oven.verdict("kernel"), "pass: " + older);
@@ -65,7 +65,7 @@ TEST_CASE("a new kernel is asked for with the module package that the old one la
     oven.add_kernel(Oven::release, "ip_set");
     oven.guest.remove({GuestPath(fmt::format("/usr/lib/modules/{}/ip_set.ko", Oven::release))});
     const auto names = [&](const std::string& keep) {
-        const auto needed = oven.draft("kernel: {version: 6.12.0-99.el10.x86_64, keep: " + keep + "}").needed;
+        const auto needed = oven.needs("kernel: {version: 6.12.0-99.el10.x86_64, keep: " + keep + "}");
         return texts(needed.install, std::mem_fn(&PackageRequest::name));
     };
     CHECK(names("1") == Strings{"kernel-modules-extra-6.12.0-99.el10.x86_64"});

@@ -15,15 +15,15 @@ void write_archive(const Oven& oven, const std::vector<ArchiveMember>& members) 
 
 TEST_CASE("a missing module asks for the package of exactly that kernel and variant") {
     Oven oven;
-    CHECK(oven.draft().needed.install.empty());
+    CHECK(oven.needs().install.empty());
     oven.add_kernel("6.12.0-124.el10.aarch64+64k", "ip_set");
-    const auto requests = oven.draft().needed.install;
+    const auto requests = oven.needs().install;
     REQUIRE(requests.size() == 1);
     CHECK(requests[0].name == "kernel-64k-modules-extra-6.12.0-124.el10.aarch64");
     CHECK(requests[0].provides == "kernel-64k-modules-extra-uname-r = 6.12.0-124.el10.aarch64+64k");
-    oven.installs("Provides: kernel-64k-modules-extra-uname-r (= 6.12.0-124.el10.aarch64+64k)\n");
+    oven.installs("Provides: kernel-64k-modules-extra-uname-r = 6.12.0-124.el10.aarch64+64k\n");
     CHECK_HAS(oven.refusal(), "exit 1\nerror: kernel 6.12.0-124.el10.aarch64+64k: module ip_set is not on disk");
-    oven.request.kernels = KernelScope::default_only;
+    oven.request.goal.kernels = KernelScope::default_only;
     CHECK(oven.refusal() == "no error");
 }
 
@@ -70,9 +70,9 @@ TEST_CASE("enforcing needs its networks, a role, and a CNI or traffic of the use
 TEST_CASE("a baked image's networks count only if somebody named them, and enforcing ends only by choice") {
     Oven oven;
     oven.bake("components: [worker, flannel]");
-    oven.request.choice.firewall = FirewallMode::enforce;
+    oven.request.goal.choice.firewall = FirewallMode::enforce;
     CHECK_HAS(oven.refusal(std::nullopt), "enforcing with no network 'admin'");
-    oven.request.choice.firewall.reset();
+    oven.request.goal.choice.firewall.reset();
     oven.bake(Oven::enforcing);
     CHECK(oven.plan(std::nullopt).empty());
     CHECK_HAS(oven.refusal("labels: {a: b}"), "exit 1\nerror: the image enforces its ruleset");

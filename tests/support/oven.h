@@ -3,15 +3,17 @@
 #include <fcntl.h>
 
 #include "core/process.h"
-#include "pipeline/carry_out.h"
-#include "pipeline/choose.h"
-#include "pipeline/planning.h"
-#include "pipeline/verdict.h"
+#include "pipeline/bake.h"
+#include "pipeline/reading.h"
+#include "plan/answers.h"
+#include "plan/draft.h"
+#include "support/memory_workshop.h"
+#include "support/rpm_database.h"
 #include "support/testing.h"
 
 namespace imagebake {
 
-/// A healthy EL image in memory, to be broken in one way at a time. Its packages are in dpkg's database, which is text.
+/// A healthy EL image in memory, to be broken in one way at a time. The commands reach it as they do a disk.
 struct Oven : Desk {
     static constexpr const char* release = "6.12.0-55.el10.x86_64";
     static constexpr const char* enforcing =
@@ -20,7 +22,9 @@ struct Oven : Desk {
     using Text = std::optional<std::string>;
 
     MemoryGuest guest;
-    GoalRequest request;
+    int published = 0;
+    Workshop workshop = memory_workshop(guest, published);
+    Request request{.packages = {.image_repositories = false, .offline = true}, .boot_choice = BootChoice::none};
 
     Oven() {
         log::set_level(log::Level::quiet);
@@ -34,9 +38,16 @@ struct Oven : Desk {
         guest.file("/boot/grub2/grubenv", fmt::format("saved_entry={}\n", release));
     }
 
-    void installs(const std::string& provides) {
+    /// `relations` are lines of the spec file of its one package.
+    void installs(const std::string& relations) {
+        give_rpm_database(guest, {{.name = "nftables", .relations = relations, .arch = "x86_64"}});
+    }
+
+    /// Makes it a system of Debian's family, with these paragraphs in dpkg's database beside that of nftables.
+    void becomes_debian(const std::string& paragraphs) {
+        guest.remove({"/usr/lib/sysimage"_guest});
         guest.file("/var/lib/dpkg/status",
-                   "Package: nftables\nVersion: 1\nArchitecture: amd64\nStatus: install ok installed\n" + provides);
+                   "Package: nftables\nVersion: 1\nArchitecture: amd64\nStatus: install ok installed\n" + paragraphs);
     }
 
     void add_kernel(const std::string& name, const std::string& lacking) {
@@ -76,34 +87,40 @@ struct Oven : Desk {
             guest.link("/etc/systemd/system/multi-user.target.wants/" + name, "/usr/lib/systemd/system/" + name);
     }
 
-    Goal goal(const Survey& survey, const Text& text) {
-        request.choice.profile = text ? write("node.yaml", *text).string() : "";
-        auto chosen = choose_goal(request, survey, scratch, library);
-        chosen.verifier = Content("verifier");
-        return chosen;
+    const Request& request_for(const Text& text) {
+        request.goal.choice.profile = text ? write("node.yaml", *text).string() : "";
+        return request;
     }
-    Draft draft(const Text& text = "") {
-        Image image(guest, scratch, survey_image(guest, scratch));
-        auto result = draft_plan(image, goal(image.survey, text), std::nullopt);
-        result.plan = complete_plan(image, result.plan, std::nullopt);
+
+    static Result succeeded(Result result) {
+        if (result.failure) throw Error(*result.failure);
         return result;
     }
-    Plan plan(const Text& text = "") { return draft(text).plan; }
+
+    Result preview(const Text& text = "") { return succeeded(imagebake::preview(request_for(text), workshop)); }
+    Plan plan(const Text& text = "") { return preview(text).plan; }
+    Result bake(const Text& text = "") { return succeeded(imagebake::bake(request_for(text), workshop)); }
+    Findings check(const Text& text = std::nullopt) {
+        return succeeded(examine({}, request_for(text).goal, false, workshop)).checks;
+    }
+
+    Goal goal(const Survey& survey, const Text& text) {
+        return choose_goal(Purpose::preview, request_for(text).goal, request.packages, survey, workshop.shipped,
+                           scratch);
+    }
+
+    /// What the planner would ask the sources of packages for.
+    PackageNeeds needs(const Text& text = "") {
+        MountedDisk disk(guest, scratch, survey_image(guest, scratch));
+        const auto chosen = goal(disk.survey, text);
+        return make_draft(disk, chosen, known_answers(chosen, disk.survey)).needed;
+    }
+
     std::string refusal(const Text& text = "") {
         return error_of([&] { return plan(text); });
     }
     std::string warnings(const std::string& text) {
-        return join(texts(plan(text).warnings, [](const Problem& problem) { return describe(problem); }));
-    }
-    void bake(const Text& text = "") {
-        Image image(guest, scratch, survey_image(guest, scratch));
-        const auto chosen = goal(image.survey, text);
-        auto planned = draft_plan(image, chosen, std::nullopt).plan;
-        (void)judge_as_baked(image, chosen, carry_out(image, chosen, planned, std::chrono::seconds(1)).paths);
-    }
-    Findings check(const Text& text = std::nullopt) {
-        const auto survey = survey_image(guest, scratch);
-        return judge_as_it_is(guest, survey, goal(survey, text), !text && survey.manifest, scratch);
+        return join(texts(preview(text).warnings, [](const Problem& problem) { return describe(problem); }));
     }
     /// "OUTCOME: DETAIL" of one check.
     std::string verdict(std::string_view name, const Text& text = std::nullopt) {

@@ -1,5 +1,4 @@
-#include "plan/runtime.h"
-
+#include "kubernetes/packages.h"
 #include "kubernetes/on_node/runtime_checks.h"
 #include "support/oven.h"
 
@@ -106,8 +105,8 @@ TEST_CASE("a download is checked, and unpacked if it is to be") {
 TEST_CASE("a baked node needs the makers' repositories only when one of their packages is to move") {
     Desk desk;
     const auto asks_them = [&](const std::string& text, const PackageNeeds& needs) {
-        const Goal goal{.profile = desk.profile("kubernetes: 1.34\n" + text), .kubernetes = BakedKubernetes{}};
-        return without_idle_repositories(goal, needs).repositories.size() == goal.profile.repositories.size();
+        const auto profile = desk.profile("kubernetes: 1.34\n" + text);
+        return without_idle_repositories(profile, needs).repositories.size() == profile.repositories.size();
     };
     CHECK(!asks_them("upgrade: security", {}));
     CHECK(asks_them("", {.hold = {"kubelet"}}));

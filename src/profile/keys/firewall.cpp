@@ -81,10 +81,10 @@ Ports parse_ports(Fields& fields, const Node& node) {
     return joined(ports);
 }
 
-std::vector<Source> parse_sources(Fields& fields, const Node& node) {
-    std::vector<Source> sources;
+std::vector<Sender> parse_sources(Fields& fields, const Node& node) {
+    std::vector<Sender> sources;
     for (const auto& item : Fields::list(node)) {
-        if (const auto source = Source::parse(fields.line(item))) {
+        if (const auto source = Sender::parse(fields.line(item))) {
             if (source->range()) check_host_bits(fields, item, *source->range());
             sources.push_back(*source);
         } else {

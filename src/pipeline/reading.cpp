@@ -1,0 +1,69 @@
+#include "pipeline/reading.h"
+
+#include "checks/verdict.h"
+#include "core/layout.h"
+#include "pipeline/failed_disk.h"
+#include "plan/answers.h"
+#include "trial/verdict.h"
+
+namespace imagebake {
+
+Result examine(const ImageRequest& request, const GoalRequest& wish, bool wants_hash, const Workshop& workshop) {
+    return attempt([&](Result& result, const Scratch& scratch) {
+        require_sound_choice(wish.choice, workshop.shipped.profiles);
+        const auto base = workshop.source_of(request)->fetch(scratch);
+        if (wants_hash) base->start_hashing();
+        const auto disk = workshop.open(base->disk, request.accelerator, std::nullopt, scratch);
+        const auto& survey = result.survey = disk->survey();
+        result.stage = Result::Stage::opened;
+        const auto& goal = result.goal = choose_goal(Purpose::check, wish, {}, survey, workshop.shipped, scratch);
+        if ((survey.manifest && survey.arch == host_arch) || goal.needs_runtime()) disk->require_programs_run(survey);
+
+        const auto& choice = wish.choice;
+        const bool asks_nothing_new =
+            goal.extends_manifest && choice.with.empty() && !choice.firewall && !choice.kubernetes;
+        result.checks =
+            judge_as_it_is(disk->guest(), survey, goal, known_answers(goal, survey), asks_nothing_new, scratch);
+        append(result.checks, failed_disk_findings(survey));
+        if (wants_hash) result.contents = read_contents(disk->guest(), survey);
+        result.input = base->origin(wants_hash);
+    });
+}
+
+Result inspect(const ImageRequest& request, const Workshop& workshop) {
+    return attempt([&](Result& result, const Scratch& scratch) {
+        const auto base = workshop.source_of(request)->fetch(scratch);
+        const auto disk = workshop.open(base->disk, request.accelerator, std::nullopt, scratch);
+        result.survey = disk->survey();
+        result.stage = Result::Stage::opened;
+        if (!result.survey.baked_images().empty()) disk->require_programs_run(result.survey);
+        result.contents = read_contents(disk->guest(), result.survey);
+    });
+}
+
+Result try_boot(const ImageRequest& request, BootOptions options, const std::optional<ProfileChoice>& node_test,
+                const Workshop& workshop) {
+    return attempt([&](Result& result, const Scratch& scratch) {
+        const auto& profiles = workshop.shipped.profiles;
+        if (node_test) (void)profiles.check(*node_test);
+        const auto base = workshop.source_of(request)->fetch(scratch);
+        // A look inside first: an unbaked image would only be found out at the time limit.
+        const auto disk = workshop.open(base->disk, request.accelerator, std::nullopt, scratch);
+        result.stage = Result::Stage::opened;
+        const auto survey = disk->survey();
+        refuse_failed_disk(survey);
+        if (!disk->guest().is(FileType::file, GuestPath(layout::verifier)))
+            throw unmet("the image is not baked, so no verifier would report", "run 'imagebake apply' first");
+        if (node_test) {
+            const auto kubernetes = survey.manifest ? survey.manifest->kubernetes : std::nullopt;
+            options.order = order_node_test(profile_for({}, survey, profiles), kubernetes, profile_for(*node_test, survey, profiles).tests);
+        }
+        const BootTest machine(survey.arch, disk->boot_modes(survey.arch), options);
+        InitramfsReader initramfs(disk->guest(), scratch);
+        const auto bus = choose_disk_bus(survey, initramfs, options, profiles);
+        disk->abandon();
+        result.boot = machine.run(base->disk.path, base->disk.format, base->disk.size, bus, scratch);
+    });
+}
+
+}  // namespace imagebake

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "pipeline/disk.h"
+#include "pipeline/request.h"
+#include "places/destination.h"
+#include "places/source.h"
+#include "plan/shipped.h"
+
+namespace imagebake {
+
+/// What the pipeline works with. Tests give it disks in memory.
+struct Workshop {
+    Shipped shipped;
+    std::function<std::unique_ptr<Source>(const ImageRequest&)> source_of;
+    std::function<std::unique_ptr<Destination>(const Request&, const Scratch&)> destination_of;
+    std::function<std::unique_ptr<Disk>(const InputDisk&, Accelerator, std::optional<std::uint64_t> growth,
+                                        const Scratch&)>
+        open;
+
+    static Workshop of_this_host();
+};
+
+}  // namespace imagebake

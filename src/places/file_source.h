@@ -1,0 +1,18 @@
+#pragma once
+
+#include "places/source.h"
+
+namespace imagebake {
+
+/// A disk file of this host.
+class FileSource final : public Source {
+public:
+    FileSource(fs::path file, InputOptions options) : file_(std::move(file)), options_(options) {}
+    [[nodiscard]] std::unique_ptr<BaseImage> fetch(const Scratch& scratch) const override;
+
+private:
+    fs::path file_;
+    InputOptions options_;
+};
+
+}  // namespace imagebake

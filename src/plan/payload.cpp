@@ -1,0 +1,87 @@
+#include "plan/payload.h"
+
+#include "host/log.h"
+#include "oci/saved_images.h"
+#include "plan/file_gathering.h"
+#include "plan/placed_error.h"
+
+namespace imagebake {
+namespace {
+
+Hook read_hook(const HookSpec& spec, Arch arch, const Scratch& scratch) {
+    auto text = spec.script() == nullptr ? spec.command()
+                                         : read_named_file(path_for_arch(*spec.script(), arch), "the hook", 64 * mib);
+    const bool is_program = text.starts_with("\177ELF");
+    if (!is_program && split(text.substr(0, 256), '\n').front().ends_with('\r')) text = replace_all(text, "\r\n", "\n");
+    if (!is_program && !text.starts_with("#!")) text = "#!/bin/sh -e\n" + text;
+    return {.public_name = spec.script() == nullptr && spec.given_name.empty() ? "run" : spec.name(),
+            .script = Content(text),
+            .is_command = spec.script() == nullptr,
+            .environment = spec.environment,
+            .timeout = spec.timeout,
+            .why = spec.why,
+            .inputs = gather_inputs(spec, arch, scratch),
+            .rerun = spec.rerun};
+}
+
+std::vector<ContainerImage> read_images(const ImageSpec& spec, Arch arch, const Scratch& scratch) {
+    std::vector<ContainerImage> images;
+    if (spec.archive.empty() && spec.reference) {
+        images.push_back({.record = {.reference = *spec.reference, .digest = spec.reference->digest}});
+    } else {
+        const auto archive = path_for_arch(spec.archive, arch);
+        const log::Step step("Read " + archive.filename().string());
+        if (!fs::is_regular_file(archive))
+            throw bad_input(archive.string() + " is no file", "pack a directory with tar").at(spec.why.where);
+        images = with_context_at(spec.why.where, "cannot use " + archive.filename().string(), "",
+                                 [&] { return read_saved_images(archive, spec.reference, arch, scratch); });
+    }
+    for (auto& image : images) {
+        image.why = spec.why;
+        image.record.from = spec.why.origin;
+    }
+    return images;
+}
+
+/// A name stands for one image, so the later one wins.
+void add_image(std::vector<ContainerImage>& images, const ContainerImage& image) {
+    const auto key = image.record.reference.key();
+    std::erase_if(images, [&](const ContainerImage& other) { return other.record.reference.key() == key; });
+    images.push_back(image);
+}
+
+}  // namespace
+
+Payload gather_payload(const Profile& profile, Arch arch, const DownloadRules& downloads, const Scratch& scratch) {
+    Payload payload{.files = gather_files(profile.files, arch, downloads, scratch)};
+    for (const auto& spec : profile.hooks) payload.hooks.push_back(read_hook(spec, arch, scratch));
+    for (const auto& spec : profile.images) {
+        for (const auto& image : read_images(spec, arch, scratch)) add_image(payload.images, image);
+    }
+    return payload;
+}
+
+void carry_over(const Manifest& manifest, const Profile& profile, Payload& payload) {
+    std::vector<WantedEntry> carried;
+    for (const auto& file : manifest.files) {
+        if (!file.is_payload || contains(profile.read_anew, file.from)) continue;
+        const auto& lister = file.from.empty() ? manifest.name : file.from;
+        carried.push_back(
+            {.entry = file.entry,
+             .why = {.reason = "listed in " + lister, .origin = file.from, .author = Author::user, .is_baked = true},
+             .is_payload = true,
+             .url = file.url});
+    }
+    const auto first_new = std::find_if(payload.files.begin(), payload.files.end(),
+                                        [](const WantedEntry& file) { return !file.why.is_baked; });
+    payload.files.insert(first_new, carried.begin(), carried.end());
+
+    const auto asked_now = std::exchange(payload.images, {});
+    for (const auto& image : manifest.images) {
+        if (image.from.empty() || contains(profile.read_anew, image.from)) continue;
+        payload.images.push_back({.record = image, .why = {.reason = "listed in " + image.from, .is_baked = true}});
+    }
+    for (const auto& image : asked_now) add_image(payload.images, image);
+}
+
+}  // namespace imagebake
