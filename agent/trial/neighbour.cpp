@@ -22,7 +22,7 @@ fs::path neighbours_namespace() { return fs::path(trial_file::directory) / "neig
 Fd open_namespace(const fs::path& path) { return Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC)); }
 
 void run_ip(const std::string& arguments) {
-    const auto result = run(words("ip " + arguments));
+    const auto result = run_program(words("ip " + arguments));
     if (result.status != 0) throw unmet(fmt::format("'ip {}' failed: {}", arguments, last_lines(result.err, 1)));
 }
 

@@ -38,7 +38,7 @@ bool soon(const std::function<bool()>& is_done) {
 Strings journal_of(const Strings& units) {
     Strings command{"journalctl", "--boot", "--no-pager", "--output=cat", "--lines=3000"};
     for (const auto& unit : units) command.push_back("--unit=" + unit);
-    const auto logged = run(command);
+    const auto logged = run_program(command);
     return lines(logged.out + logged.err);
 }
 
@@ -48,7 +48,8 @@ Error failure_of(const Strings& units, const std::string& message, const std::st
 }
 
 bool has_given_up(const std::string& unit) {
-    const auto state = parse_assignments(run({"systemctl", "show", "--property=ActiveState,NRestarts,Job", unit}).out);
+    const auto state =
+        parse_assignments(run_program({"systemctl", "show", "--property=ActiveState,NRestarts,Job", unit}).out);
     const bool is_idle = contains(Strings{"inactive", "failed"}, value_of(state, "ActiveState"));
     return (is_idle && value_of(state, "Job").empty()) || parse_number(value_of(state, "NRestarts")).value_or(0) > 0;
 }
@@ -83,7 +84,7 @@ bool keeps_failing() {
 
 void run_kubeadm(const std::string& phase, const PodOrder& order) {
     const auto config = write_test_file(fs::path(trial_file::directory) / "kubeadm.yaml", kubeadm_test_config(order));
-    const auto result = run({"kubeadm", "init", "phase", phase, "--config", config}, stage_patience);
+    const auto result = run_program({"kubeadm", "init", "phase", phase, "--config", config}, stage_patience);
     if (result.status == 0) return;
     auto said = lines(result.out + result.err);
     const auto is_error = [](const std::string& line) { return has(line, "[ERROR "); };
@@ -96,7 +97,9 @@ void run_kubeadm(const std::string& phase, const PodOrder& order) {
 
 std::string ask_runtime() {
     ProcessResult plugins;
-    const auto answers = [&] { return (plugins = run({"ctr", "plugins", "list"}, stage_patience)).status == 0; };
+    const auto answers = [&] {
+        return (plugins = run_program({"ctr", "plugins", "list"}, stage_patience)).status == 0;
+    };
     if (!wait_until(answers, [] { return has_given_up("containerd"); }))
         throw failure_of({"containerd"}, "containerd does not answer", "see that it is enabled, and its settings");
     const auto require = [&](const std::string& type, const std::string& name, const std::string& lack) {

@@ -137,7 +137,7 @@ int follow(const GuestReader& root) {
     for (std::string seen; seen != snapshot();) {
         seen = snapshot();
         load_changed_overrides(root);
-        run({"systemctl", "--no-block", "restart", std::string(layout::verifier_unit)});
+        run_program({"systemctl", "--no-block", "restart", std::string(layout::verifier_unit)});
         std::this_thread::sleep_for(std::chrono::milliseconds(300));
     }
     return 0;

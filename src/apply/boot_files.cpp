@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "host/embedded.h"
-#include "host/log.h"
 #include "plan/boot_settings.h"
 
 namespace imagebake {
@@ -52,16 +51,16 @@ void add_deferred(const GuestReader& guest, const std::string& output, BootChang
     }
 }
 
-void rebuild_boot_files(Guest& guest, const BootChange& change, std::chrono::seconds limit) {
+void rebuild_boot_files(Guest& guest, const BootChange& change, std::chrono::seconds limit, Run& run) {
     const auto builder = initramfs_builder(guest);
     for (const auto& kernel : find_kernels(guest)) {
         if (!builder || !change.initramfs.contains(kernel.release)) continue;
-        const log::Step step("Build the initramfs of " + kernel.release.str());
+        const Step step(run, "Build the initramfs of " + kernel.release.str());
         const auto command = initramfs_command(*builder, kernel);
         run_script(guest, {.tool = words(command)[0], .job = "build an initramfs", .text = command}, limit);
     }
     if (!change.menu) return;
-    const log::Step step("Write the boot menu");
+    const Step step(run, "Write the boot menu");
     // os-prober would find the appliance, and give it an entry.
     run_script(guest,
                {.tool = "update-grub",

@@ -10,7 +10,6 @@
 #include "apply/transaction_proof.h"
 #include "checks/verdict.h"
 #include "guest/posing.h"
-#include "host/log.h"
 #include "plan/conditions.h"
 #include "plan/generalize.h"
 #include "plan/needs.h"
@@ -55,10 +54,10 @@ public:
         run_programs(BakedChange::By::packages, "", [&] {
             const auto settings = lend_boot_settings();
             if (!plan_.packages.empty()) {
-                const log::Step step(title_of(plan_.packages));
-                run_transaction(disk_.guest, before, plan_.packages, boot, limit_);
+                const Step step(disk_.run, title_of(plan_.packages));
+                run_transaction(disk_.guest, before, plan_.packages, boot, limit_, disk_.run);
             }
-            rebuild_boot_files(disk_.guest, boot, limit_);
+            rebuild_boot_files(disk_.guest, boot, limit_, disk_.run);
             settings.restore();
         });
         record_.rebuilt = boot;
@@ -95,7 +94,7 @@ public:
         const auto existing = [&] { return read_conditions(disk_.guest, disk_.guest, goal_.profile).existing; };
         const auto before = existing();
         for (const auto& hook : plan_.hooks) {
-            const log::Step step("Run hook " + hook.public_name);
+            const Step step(disk_.run, "Run hook " + hook.public_name);
             run_programs(BakedChange::By::hook, hook.public_name,
                          [&] { run_hook(disk_.guest, hook, disk_.survey, goal_.profile.name); });
         }
@@ -118,14 +117,15 @@ public:
         const BootChange change{.initramfs = kernels_with_identity(disk_.survey, disk_.initramfs, wanted_)};
         if (change.empty() || !initramfs_builder(disk_.guest)) return;
         record_.rebuilt.initramfs.insert(change.initramfs.begin(), change.initramfs.end());
-        run_programs(BakedChange::By::packages, "", [&] { rebuild_boot_files(disk_.guest, change, limit_); });
+        run_programs(BakedChange::By::packages, "",
+                     [&] { rebuild_boot_files(disk_.guest, change, limit_, disk_.run); });
         clean();
     }
 
     /// Last, when nothing more is deleted.
     void erase() {
         if (!goal_.profile.generalize.value_or(false)) return;
-        const log::Step step("Erase what was deleted");
+        const Step step(disk_.run, "Erase what was deleted");
         disk_.guest.erase_deleted_data();
     }
 
@@ -145,9 +145,9 @@ public:
     }
 
     void label() {
-        const auto earlier = std::exchange(disk_.policy, LabelPolicy::read(disk_.guest, disk_.scratch));
+        const auto earlier = std::exchange(disk_.policy, LabelPolicy::read(disk_.guest, disk_.run.scratch()));
         if (!disk_.policy) return;
-        const log::Step step("Label for SELinux");
+        const Step step(disk_.run, "Label for SELinux");
         const auto& policy = *disk_.policy;
         auto paths = baseline_.touched;
         for (const auto& path : owned_) {
@@ -183,7 +183,7 @@ public:
 private:
     void write(const std::vector<Edit>& edits) {
         if (edits.empty()) return;
-        const log::Step step("Write " + count_of(edits.size(), "change"));
+        const Step step(disk_.run, "Write " + count_of(edits.size(), "change"));
         auto& touched = baseline_.touched;
         std::vector<GuestPath> removals;
         std::vector<Entry> entries;
@@ -259,10 +259,11 @@ private:
 
     void change_images(const StoreChange& change) {
         if (change.empty()) return;
-        const log::Step step(change.imports.empty() ? "Remove " + count_of(change.removals.size(), "container image")
-                                                    : "Import " + count_of(change.imports.size(), "container image"));
+        const Step step(disk_.run, change.imports.empty()
+                                       ? "Remove " + count_of(change.removals.size(), "container image")
+                                       : "Import " + count_of(change.imports.size(), "container image"));
         disk_.guest.watch();
-        change_store(disk_.guest, disk_.survey.arch, change, disk_.scratch, limit_);
+        change_store(disk_.guest, disk_.survey.arch, change, disk_.run.scratch(), limit_);
         note_changes(BakedChange::By::images, "");
     }
 
@@ -287,7 +288,7 @@ private:
         pose.restore();
         settings.restore();
         note_changes(by, hook);
-        const auto before = std::exchange(disk_.survey, survey_image(disk_.guest, disk_.scratch));
+        const auto before = std::exchange(disk_.survey, survey_image(disk_.guest, disk_.run.scratch()));
         for (const auto& change : compare_packages(before.packages->installed(), disk_.survey.packages->installed()))
             record_.packages.push_back({.change = change, .hook = hook});
     }

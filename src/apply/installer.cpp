@@ -33,7 +33,7 @@ std::vector<GuestPath> remains_of(const GuestReader& guest, const Kernel& kernel
 }  // namespace
 
 void run_transaction(Guest& guest, const Survey& survey, const Transaction& transaction, BootChange& boot,
-                     std::chrono::seconds limit) {
+                     std::chrono::seconds limit, Run& run) {
     const auto& manager = package_manager(survey.database.format);
     GuestScript script{.tool = manager.program(),
                        .job = transaction.installs.empty() ? "change the packages" : "install the packages",
@@ -43,10 +43,10 @@ void run_transaction(Guest& guest, const Survey& survey, const Transaction& tran
         script.inputs.emplace(manager.file_name(i), Content(file, 0, fs::file_size(file), ""));
     }
     defer_boot_files(guest, script);
-    std::map<log::Unit, std::uint64_t> counts;
+    std::map<Unit, std::uint64_t> counts;
     script.on_line = [&](const std::string& line) {
         if (const auto unit = manager.counted_by(line, transaction))
-            log::progress(++counts[*unit], transaction.installs.size(), *unit);
+            run.progress(++counts[*unit], transaction.installs.size(), *unit);
     };
 
     auto temporary = manager.files_while_installing();

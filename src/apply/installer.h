@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/run.h"
 #include "plan/boot_change.h"
 
 namespace imagebake {
@@ -8,6 +9,6 @@ namespace imagebake {
 /// configuration files stay, and the machine's identity is put back if a script touches it. What the scripts want built
 /// in /boot is added to `boot`.
 void run_transaction(Guest& guest, const Survey& survey, const Transaction& transaction, BootChange& boot,
-                     std::chrono::seconds limit);
+                     std::chrono::seconds limit, Run& run);
 
 }  // namespace imagebake

@@ -15,7 +15,7 @@ Faults option_faults(const Case& image, const Kernel& kernel) {
     Faults faults;
     const auto& index = image.survey.modules_of(kernel);
     for (const auto& option : image.goal.profile.module_options) {
-        const auto fault = [&](const std::string& what, const std::string& hint, const std::string& where) {
+        const auto fault = [&](const std::string& what, const std::string& hint, const Place& where) {
             const auto message = fmt::format("kernel {}: {}", kernel.release.str(), what);
             faults.push_back(
                 {.problem = {.message = message, .hint = hint, .where = where}, .severity = Outcome::fail});
@@ -31,7 +31,7 @@ Faults option_faults(const Case& image, const Kernel& kernel) {
                   fmt::format(R"(kernel: {{arguments: {{add: ["{}={}"]}}}})", option.key(), option.value),
                   option.why.where);
         } else if (!winner) {
-            fault(fmt::format("{} is not set to {}: {}", option.key(), option.value, option.why.reason), bake_it, "");
+            fault(fmt::format("{} is not set to {}: {}", option.key(), option.value, option.why.reason), bake_it, {""});
         } else if (!same_option_value(winner->text, option.value)) {
             fault(
                 fmt::format("{} is set to {}, not {}: {}", option.key(), winner->text, option.value, option.why.reason),

@@ -122,7 +122,7 @@ Finding check_labels(const Case& image) {
         return {Outcome::not_applicable, "files get their labels once they are written"};
     auto paths = image.phase == Phase::baked ? view.baseline->touched : std::map<GuestPath, FileType>();
     for (const auto& file : image.survey.manifest->files) {
-        if (file.origin != Manifest::Origin::found && image.files.is(file.entry.type, file.entry.path))
+        if (file.origin != Manifest::Before::found && image.files.is(file.entry.type, file.entry.path))
             paths.emplace(file.entry.path, file.entry.type);
     }
     const auto describe = [](const auto& wrong) { return wrong.first.str() + " should be " + wrong.second; };

@@ -21,7 +21,7 @@ MountTable swaps_at_boot(const Case& image) {
                          .mount_point = GuestPath(),
                          .type = volume.type,
                          .options = {},
-                         .where = "the partition table"});
+                         .where = {"the partition table"}});
     }
     std::erase_if(swaps, std::not_fn(std::mem_fn(&MountEntry::is_mounted_at_boot)));
     return swaps;
@@ -63,7 +63,7 @@ Faults doubled_packages(const Survey& survey) {
                                                              "and dnf may refuse the next one",
                                                              other->second.str(), package.str()),
                                       .hint = R"(remove the older one: hooks: [{run: "rpm --erase NAME-VERSION"}])",
-                                      .where = "the rpm database"}});
+                                      .where = {"the rpm database"}}});
     }
     return faults;
 }
@@ -78,7 +78,7 @@ Faults ties_to_one_machine(const Case& image, const std::set<GuestPath>& wanted)
     }
     auto faults = find_hazards(scene, image.goal.profile.hazards, check_name::identity);
     for (auto& fault : faults) {
-        const GuestPath file(split(fault.problem.where, ':').front());
+        const GuestPath file(fault.problem.where.name);
         if (!wanted.contains(image.files.resolve_parent(file))) fault.severity = Outcome::fail;
     }
     return faults;

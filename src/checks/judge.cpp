@@ -54,7 +54,8 @@ Guest& Case::guest() const {
     return *view.mounted;
 }
 
-Findings judge(const GuestReader& image, const Survey& survey, const Goal& goal, const Answers& answers, const View& view) {
+Findings judge(const GuestReader& image, const Survey& survey, const Goal& goal, const Answers& answers,
+               const View& view) {
     const Case subject{.files = image, .survey = survey, .goal = goal, .answers = answers, .view = view};
     Findings findings;
     for (const auto& check : disk_checks) {

@@ -38,6 +38,7 @@ struct View {
 };
 
 /// Runs the disk's side of every check. One that cannot run is reported as such.
-[[nodiscard]] Findings judge(const GuestReader& image, const Survey& survey, const Goal& goal, const Answers& answers, const View& view);
+[[nodiscard]] Findings judge(const GuestReader& image, const Survey& survey, const Goal& goal, const Answers& answers,
+                             const View& view);
 
 }  // namespace imagebake

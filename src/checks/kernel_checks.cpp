@@ -127,7 +127,7 @@ Finding check_sysctls(const Case& image, bool forwarding) {
             const auto applied = line->service.empty() ? "" : ", which " + line->service + " applies";
             const auto key = line->key.is_glob() ? sysctl.key : line->key;
             faults.push_back(fmt::format("{} is set to {}, not {}, by {}{}: {}", key.str(), line->value, sysctl.value,
-                                         line->where, applied, sysctl.why.reason));
+                                         line->where.str(), applied, sysctl.why.reason));
             causes.push_back(undone_by(*line, sysctl));
         }
         const auto remedy = line != nullptr && outlasts_bake(*line) ? how_to_be_rid_of(*line) : bake_it;

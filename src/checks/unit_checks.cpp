@@ -85,8 +85,8 @@ Finding check_nft_sets(const Case& image) {
 }
 
 Finding check_foreign_input_drop(const Case& image) {
-    const auto faults =
-        texts(find_other_firewalls(image.files), [](const auto& other) { return other.where + ": " + other.evidence; });
+    const auto faults = texts(find_other_firewalls(image.files),
+                              [](const auto& other) { return other.where.str() + ": " + other.evidence; });
     return finding_of(faults, "no other firewall is set up",
                       "let the profile mask it, or open the cluster's traffic in it too");
 }

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "host/log.h"
 #include "plan/projection.h"
 #include "survey/signature.h"
 
@@ -20,12 +19,13 @@ void remember_initramfs(MountedDisk& disk, Baseline& baseline) {
 }
 
 Findings judge_as_it_is(Guest& guest, const Survey& survey, const Goal& goal, const Answers& answers,
-                        bool manifest_is_for_goal, const Scratch& scratch) {
-    const log::Step step("Check");
-    const auto policy = survey.manifest ? LabelPolicy::read(guest, scratch) : std::nullopt;
-    InitramfsReader initramfs(guest, scratch);
+                        bool manifest_is_for_goal, Run& run) {
+    const Step step(run, "Check");
+    const auto policy = survey.manifest ? LabelPolicy::read(guest, run.scratch()) : std::nullopt;
+    InitramfsReader initramfs(guest, run.scratch());
     return judge(guest, survey, goal, answers,
-                 {.phase = Phase::found, .initramfs = initramfs,
+                 {.phase = Phase::found,
+                  .initramfs = initramfs,
                   .mounted = &guest,
                   .policy = policy ? &*policy : nullptr,
                   .manifest_is_for_goal = manifest_is_for_goal});
@@ -41,9 +41,10 @@ Findings judge_as_planned(MountedDisk& disk, Baseline& baseline, const Goal& goa
     });
     if (edits_boot) remember_initramfs(disk, baseline);
     const Projection planned(disk.guest, draft.all_edits);
-    InitramfsReader planned_initramfs(planned, disk.scratch);
+    InitramfsReader planned_initramfs(planned, disk.run.scratch());
     auto findings = judge(planned, draft.survey, goal, answers,
-                          {.phase = Phase::planned, .initramfs = edits_boot ? planned_initramfs : disk.initramfs,
+                          {.phase = Phase::planned,
+                           .initramfs = edits_boot ? planned_initramfs : disk.initramfs,
                            .baseline = &baseline,
                            .coming = draft.coming,
                            .manifest_is_for_goal = true});
@@ -61,11 +62,12 @@ Findings judge_as_planned(MountedDisk& disk, Baseline& baseline, const Goal& goa
 }
 
 Findings judge_as_baked(MountedDisk& disk, const Baseline& baseline, const Goal& goal, const Answers& answers) {
-    const log::Step step("Check the result");
+    const Step step(disk.run, "Check the result");
     disk.guest.settle();
-    disk.survey = survey_again(disk.survey, disk.guest, baseline.edited, disk.scratch);
+    disk.survey = survey_again(disk.survey, disk.guest, baseline.edited, disk.run.scratch());
     auto findings = judge(disk.guest, disk.survey, goal, answers,
-                          {.phase = Phase::baked, .initramfs = disk.initramfs,
+                          {.phase = Phase::baked,
+                           .initramfs = disk.initramfs,
                            .mounted = &disk.guest,
                            .policy = disk.policy ? &*disk.policy : nullptr,
                            .baseline = &baseline,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checks/judge.h"
+#include "host/run.h"
 #include "plan/draft.h"
 
 namespace imagebake {
@@ -23,7 +24,7 @@ private:
 void remember_initramfs(MountedDisk& disk, Baseline& baseline);
 
 [[nodiscard]] Findings judge_as_it_is(Guest& guest, const Survey& survey, const Goal& goal, const Answers& answers,
-                                      bool manifest_is_for_goal, const Scratch& scratch);
+                                      bool manifest_is_for_goal, Run& run);
 
 /// Throws unless every check holds that can be known before the draft's programs have run.
 [[nodiscard]] Findings judge_as_planned(MountedDisk& disk, Baseline& baseline, const Goal& goal, const Answers& answers,

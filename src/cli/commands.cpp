@@ -41,7 +41,7 @@ ExitStatus status_of(const Findings& findings) {
     return failed_checks(findings).empty() ? ExitStatus::ok : ExitStatus::unmet;
 }
 
-ExitStatus run_with(const ApplyOptions& options, bool json, Evidence& evidence) {
+ExitStatus run_with(const ApplyOptions& options, bool json, Evidence& evidence, Run& run) {
     auto request = options.request;
     auto& image = request.image;
     if (!options.packer_manifest.empty()) {
@@ -55,7 +55,7 @@ ExitStatus run_with(const ApplyOptions& options, bool json, Evidence& evidence) 
     require_writable(options.files, {request.boot.console_log, request.checksums, request.failed_disk}, taken);
     auto files = options.files;
     request.companions = take_companions(files);
-    const auto result = bake(request, Workshop::of_this_host());
+    const auto result = bake(request, Workshop::of_this_host(), run);
     if (!result.failed_disk.empty()) {
         log::warn({"the disk of the failed bake is kept as " + result.failed_disk.string(),
                    "look into it with 'imagebake inspect' or guestfish, and do not publish it"});
@@ -66,9 +66,9 @@ ExitStatus run_with(const ApplyOptions& options, bool json, Evidence& evidence) 
     return ExitStatus::ok;
 }
 
-ExitStatus run_with(const PlanOptions& options, bool json, Evidence& evidence) {
+ExitStatus run_with(const PlanOptions& options, bool json, Evidence& evidence, Run& run) {
     require_writable(options.files, {}, {options.request.image.file, options.request.goal.choice.profile});
-    const auto result = preview(options.request, Workshop::of_this_host());
+    const auto result = preview(options.request, Workshop::of_this_host(), run);
     // Even one that does not fit.
     if (!json && result.stage == Result::Stage::planned) print(plan_text(result, options.shows_ruleset));
     conclude(result, options.files, evidence);
@@ -77,9 +77,10 @@ ExitStatus run_with(const PlanOptions& options, bool json, Evidence& evidence) {
     return options.exit_code && !result.plan.empty() ? ExitStatus::unmet : ExitStatus::ok;
 }
 
-ExitStatus run_with(const CheckOptions& options, bool json, Evidence& evidence) {
+ExitStatus run_with(const CheckOptions& options, bool json, Evidence& evidence, Run& run) {
     require_writable(options.files, {}, {options.image.file, options.goal.choice.profile});
-    const auto result = examine(options.image, options.goal, !options.files.sbom.empty(), Workshop::of_this_host());
+    const auto result =
+        examine(options.image, options.goal, !options.files.sbom.empty(), Workshop::of_this_host(), run);
     conclude(result, options.files, evidence);
     print(json ? dump(check_document(result)) : check_text(result));
     return status_of(result.checks);
@@ -95,30 +96,31 @@ void report_and_give_shell(const BootResult& boot, Machine& machine) {
     }
 }
 
-ExitStatus run_with(const BootTestOptions& options, bool json, Evidence& evidence) {
+ExitStatus run_with(const BootTestOptions& options, bool json, Evidence& evidence, Run& run) {
     require_writable(options.files, {options.boot.console_log}, {options.image.file, options.choice.profile});
     auto wanted = options.boot;
     if (options.shell) wanted.afterwards = report_and_give_shell;
-    const auto result = try_boot(options.image, wanted, options.node ? std::optional(options.choice) : std::nullopt, Workshop::of_this_host());
+    const auto result = try_boot(options.image, wanted, options.node ? std::optional(options.choice) : std::nullopt,
+                                 Workshop::of_this_host(), run);
     conclude(result, options.files, evidence);
     const auto boot = result.boot.value_or(BootResult());
     if (!options.shell) print(json ? dump(boot_document(boot)) : boot_text(boot));
     return status_of(boot_findings(boot));
 }
 
-Description describe_image(const ImageRequest& image) {
-    const auto result = inspect(image, Workshop::of_this_host());
+Description describe_image(const ImageRequest& image, Run& run) {
+    const auto result = inspect(image, Workshop::of_this_host(), run);
     if (result.failure) throw Error(*result.failure);
     return Description::of(result);
 }
 
-ExitStatus run_with(const InspectOptions& options, bool json) {
-    const auto description = describe_image(options.image);
+ExitStatus run_with(const InspectOptions& options, bool json, Run& run) {
+    const auto description = describe_image(options.image, run);
     print(json ? dump(description.document()) : description.text());
     return ExitStatus::ok;
 }
 
-ExitStatus run_with(const DiffOptions& options, bool json) {
+ExitStatus run_with(const DiffOptions& options, bool json, Run& run) {
     // No disk is this small and starts with a brace, and a pipe cannot be a disk.
     const auto describe = [&](const fs::path& file) {
         constexpr auto largest_report = 64 * mib;
@@ -129,7 +131,7 @@ ExitStatus run_with(const DiffOptions& options, bool json) {
             return Description::parse(read_named_file(file, "the report", largest_report), file);
         auto image = options.before;
         image.file = file;
-        return describe_image(image);
+        return describe_image(image, run);
     };
     const auto before = describe(options.before.file);
     const auto comparison = Comparison::of(before, describe(options.after));
@@ -137,7 +139,7 @@ ExitStatus run_with(const DiffOptions& options, bool json) {
     return options.exit_code && !comparison.empty() ? ExitStatus::unmet : ExitStatus::ok;
 }
 
-ExitStatus run_with(const ProfilesOptions& options, bool json) {
+ExitStatus run_with(const ProfilesOptions& options, bool json, Run& /*run*/) {
     const auto library = Shipped::installed().profiles;
     auto choice = options.choice;
     if (contains(library.component_names(), choice.profile))
@@ -151,7 +153,7 @@ ExitStatus run_with(const ProfilesOptions& options, bool json) {
     return ExitStatus::ok;
 }
 
-ExitStatus run_with(const PortsOptions& options, bool json) {
+ExitStatus run_with(const PortsOptions& options, bool json, Run& /*run*/) {
     const auto firewall = Shipped::installed().profiles.resolve(options.choice).firewall;
     if (options.terraform) {
         print(render_terraform(firewall, *options.terraform));
@@ -169,31 +171,31 @@ ExitStatus run_with(const PortsOptions& options, bool json) {
     return ExitStatus::ok;
 }
 
-ExitStatus run_with(const VendorRequest& request, bool json) {
-    const auto vendored = vendor(request);
+ExitStatus run_with(const VendorRequest& request, bool json, Run& run) {
+    const auto vendored = vendor(request, run);
     print(json ? dump(vendored_document(vendored)) : vendored_text(vendored));
     return ExitStatus::ok;
 }
 
-ExitStatus run_with(const DoctorOptions& options, bool json) {
-    const auto findings = examine_host(options.accelerator);
+ExitStatus run_with(const DoctorOptions& options, bool json, Run& run) {
+    const auto findings = examine_host(options.accelerator, run);
     print(json ? dump(doctor_document(findings)) : doctor_text(findings));
     return failed_checks(findings).empty() ? ExitStatus::ok : ExitStatus::host_failed;
 }
 
 /// The commands that write no result files.
 template <typename Options>
-ExitStatus run_with(const Options& options, bool json, Evidence& /*evidence*/) {
-    return run_with(options, json);
+ExitStatus run_with(const Options& options, bool json, Evidence& /*evidence*/, Run& run) {
+    return run_with(options, json, run);
 }
 
 }  // namespace
 
-ExitStatus run_command(const CommandLine& line, Evidence& evidence) {
+ExitStatus run_command(const CommandLine& line, Evidence& evidence, Run& run) {
     log::set_level(line.verbosity);
-    if (line.timeout) set_time_limit(*line.timeout);
+    if (line.timeout) run.limit_to(*line.timeout);
     evidence.begin();
-    return std::visit([&](const auto& options) { return run_with(options, line.json, evidence); }, line.command);
+    return std::visit([&](const auto& options) { return run_with(options, line.json, evidence, run); }, line.command);
 }
 
 }  // namespace imagebake

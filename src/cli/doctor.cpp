@@ -9,7 +9,6 @@
 #include "guest/appliance.h"
 #include "guest/host_support.h"
 #include "host/locations.h"
-#include "host/log.h"
 #include "vm/firmware.h"
 
 namespace imagebake {
@@ -120,9 +119,9 @@ Finding examine_xfs_features(const std::string& kernel) {
 }
 
 /// What only a running appliance can tell.
-Findings examine_appliance(Accelerator accelerator) {
-    const log::Step step("Start the appliance");
-    const Scratch scratch;
+Findings examine_appliance(Accelerator accelerator, Run& run) {
+    const Step step(run, "Start the appliance");
+    const auto& scratch = run.scratch();
     const auto disk = scratch.fresh("empty.raw");
     write_file(disk, std::string(mib, '\0'));
     Appliance appliance(make_overlay(disk, DiskFormat::raw, mib, scratch), scratch, accelerator);
@@ -165,7 +164,7 @@ Findings examine_appliance(Accelerator accelerator) {
 
 }  // namespace
 
-Findings examine_host(Accelerator accelerator) {
+Findings examine_host(Accelerator accelerator, Run& run) {
     Findings findings;
     for (const auto& [name, examine] : {std::pair{"programs", &examine_programs},
                                         {"kernel", &examine_kernel},
@@ -177,7 +176,7 @@ Findings examine_host(Accelerator accelerator) {
         findings.back().check = name;
     }
     try {
-        if (failed_checks(findings).empty()) append(findings, examine_appliance(accelerator));
+        if (failed_checks(findings).empty()) append(findings, examine_appliance(accelerator, run));
     } catch (const Error& error) {
         stop_if_requested();
         const auto remedy = error.hint().empty() ? "libguestfs-test-tool shows more" : error.hint();

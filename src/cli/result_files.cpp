@@ -36,7 +36,7 @@ bool is_earlier_evidence(const fs::path& path) {
 }
 
 /// The failure that is being told of is the one to end with, so another only warns.
-void write_failed_result(const ResultFiles& files, const Result& result) {
+void write_failed_result(const ResultFiles& files, const Result& result, const Run& run) {
     const auto write = [](const fs::path& path, const std::string& text) {
         try {
             if (!path.empty()) write_file(path, text);
@@ -44,8 +44,8 @@ void write_failed_result(const ResultFiles& files, const Result& result) {
             log::warn(error.problems().at(0));
         }
     };
-    write(files.junit, junit_xml(suites_of(result)));
-    write(files.report, log::redact(dump(bake_document(result))));
+    write(files.junit, junit_xml(suites_of(result, run)));
+    write(files.report, run.redact(dump(bake_document(result))));
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ std::vector<Companion> take_companions(ResultFiles& files) {
     return companions;
 }
 
-Evidence::Evidence(const Strings& arguments) : arguments_(arguments) {
+Evidence::Evidence(const Strings& arguments, const Run& run) : run_(run), arguments_(arguments) {
     const auto command = arguments.empty() ? "" : arguments[0];
     if (command == "apply") files_.report = value_of_flag(arguments, "--report");
     if (contains(Strings{"apply", "check", "boot-test"}, command)) files_.junit = value_of_flag(arguments, "--junit");
@@ -97,11 +97,11 @@ void Evidence::begin() const {
 
 void Evidence::conclude(const ResultFiles& files, const Result& result) {
     if (result.failure) {
-        write_failed_result(files, result);
+        write_failed_result(files, result, run_);
     } else {
         if (!files.lock.empty()) write_file(files.lock, result.lock.text());
         if (!files.sbom.empty()) write_file(files.sbom, sbom_text(result));
-        if (!files.junit.empty()) write_file(files.junit, junit_xml(suites_of(result)));
+        if (!files.junit.empty()) write_file(files.junit, junit_xml(suites_of(result, run_)));
         if (!files.report.empty()) write_file(files.report, dump(bake_document(result)));
     }
     is_concluded_ = true;
@@ -120,7 +120,7 @@ void Evidence::write_failure(const Error& error, bool creates) const {
     };
     Result result;
     result.failure = error;
-    write_failed_result({.report = if_safe(files_.report), .junit = if_safe(files_.junit)}, result);
+    write_failed_result({.report = if_safe(files_.report), .junit = if_safe(files_.junit)}, result, run_);
 }
 
 }  // namespace imagebake

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "host/run.h"
 #include "pipeline/result.h"
 
 namespace imagebake {
@@ -15,7 +16,7 @@ void require_writable(const ResultFiles& files, const std::vector<fs::path>& mor
 class Evidence {
 public:
     /// Finds those two among the arguments, since these may not parse. It writes nothing yet.
-    explicit Evidence(const Strings& arguments);
+    Evidence(const Strings& arguments, const Run& run);
 
     /// Outdates the files of an earlier run, so that not even SIGKILL leaves them green.
     void begin() const;
@@ -27,6 +28,7 @@ public:
 private:
     void write_failure(const Error& error, bool creates) const;
 
+    const Run& run_;
     Strings arguments_;
     ResultFiles files_;
     bool is_concluded_ = false;

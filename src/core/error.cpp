@@ -19,7 +19,7 @@ std::string describe_all(const std::vector<Problem>& problems) {
 Error::Error(ExitStatus status, std::vector<Problem> problems, ErrorKind kind)
     : std::runtime_error(describe_all(problems)), status_(status), kind_(kind), problems_(std::move(problems)) {}
 
-Error Error::at(const std::string& where) const {
+Error Error::at(const Place& where) const {
     auto placed = problems_;
     placed.at(0).where = where;
     return {status_, placed, kind_};
@@ -60,7 +60,7 @@ Error system_failure(const std::string& action) {
 }
 
 std::string describe(const Problem& problem, std::string_view severity) {
-    std::string text = problem.where.empty() ? "" : problem.where + ": ";
+    std::string text = problem.where.empty() ? "" : problem.where.str() + ": ";
     text += std::string(severity) + ": " + replace_all(problem.message, "\n", "\n    ") + "\n";
     if (!problem.hint.empty()) text += "  hint: " + replace_all(problem.hint, "\n", "\n        ") + "\n";
     return printable(text);

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/place.h"
+
 namespace imagebake {
 
 enum class ExitStatus { ok = 0, unmet = 1, bad_input = 2, host_failed = 3 };
@@ -12,7 +14,7 @@ enum class ExitStatus { ok = 0, unmet = 1, bad_input = 2, host_failed = 3 };
 struct Problem {
     std::string message;
     std::string hint{};
-    std::string where{};  // "node.yaml:12:7", or empty
+    Place where{};
 
     bool operator==(const Problem&) const = default;
 };
@@ -40,7 +42,7 @@ public:
     /// The same error, as "CONTEXT: MESSAGE". A hint that it has already is nearer to the cause, and stays.
     [[nodiscard]] Error within(const std::string& context, const std::string& fallback_hint = {}) const;
     /// The same error, with this as its place.
-    [[nodiscard]] Error at(const std::string& where) const;
+    [[nodiscard]] Error at(const Place& where) const;
 
 private:
     ExitStatus status_;
@@ -62,6 +64,16 @@ auto with_context(const std::string& context, const std::string& fallback_hint, 
         return work();
     } catch (const Error& error) {
         throw error.within(context, fallback_hint);
+    }
+}
+
+/// Like `with_context`, and the error also names the profile's line that asked for the work.
+template <typename Work>
+auto with_context_at(const Place& where, const std::string& context, const std::string& fallback_hint, Work work) {
+    try {
+        return work();
+    } catch (const Error& error) {
+        throw error.within(context, fallback_hint).at(where);
     }
 }
 

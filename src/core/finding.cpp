@@ -29,7 +29,7 @@ Finding weigh(const Faults& faults, std::string fine) {
     std::vector<Problem> causes;
     for (const auto& fault : faults) {
         const auto& [message, hint, where] = fault.problem;
-        details.push_back(where.empty() ? message : fmt::format("{}: {}", where, message));
+        details.push_back(where.empty() ? message : fmt::format("{}: {}", where.str(), message));
         if (!contains(remedies, hint)) remedies.push_back(hint);
         if (fault.severity == severity && causes.size() < 40) causes.push_back(fault.problem);
     }

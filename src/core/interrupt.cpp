@@ -1,37 +1,53 @@
 #include "core/interrupt.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <atomic>
+#include <climits>
 #include <csignal>
 
 namespace imagebake {
 namespace {
 
+// A signal's handler can reach nothing else.
 std::atomic<int> received_signal{0};
-std::atomic<std::chrono::steady_clock::time_point> time_limit{std::chrono::steady_clock::time_point::max()};
+std::atomic<bool> received_alarm{false};
+
+void handle_signal(int signal, void (*handler)(int)) {
+    struct sigaction action {};
+    action.sa_handler = handler;
+    action.sa_flags = SA_RESTART;
+    sigaction(signal, &action, nullptr);
+}
 
 }  // namespace
 
 void catch_signals() {
-    struct sigaction action {};
-    action.sa_handler = [](int signal) { received_signal = signal; };
-    action.sa_flags = SA_RESTART;
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
-    action.sa_handler = SIG_IGN;
-    for (const int signal : {SIGPIPE, SIGXFSZ}) sigaction(signal, &action, nullptr);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP})
+        handle_signal(signal, [](int caught) { received_signal = caught; });
+    for (const int signal : {SIGPIPE, SIGXFSZ}) handle_signal(signal, SIG_IGN);
 }
 
-void set_time_limit(std::chrono::seconds limit) { time_limit = std::chrono::steady_clock::now() + limit; }
-
-std::optional<std::chrono::seconds> time_left() {
-    if (time_limit.load() == std::chrono::steady_clock::time_point::max()) return std::nullopt;
-    return std::chrono::duration_cast<std::chrono::seconds>(time_limit.load() - std::chrono::steady_clock::now());
+Deadline::Deadline(std::chrono::seconds limit) : end_(std::chrono::steady_clock::now() + limit) {
+    handle_signal(SIGALRM, [](int /*signal*/) { received_alarm = true; });
+    alarm(static_cast<unsigned>(std::clamp<std::chrono::seconds::rep>(limit.count(), 1, INT_MAX)));
 }
 
-bool stop_requested() { return received_signal != 0 || std::chrono::steady_clock::now() > time_limit.load(); }
+Deadline::~Deadline() {
+    alarm(0);
+    received_alarm = false;
+}
+
+std::chrono::seconds Deadline::left() const {
+    return std::chrono::duration_cast<std::chrono::seconds>(end_ - std::chrono::steady_clock::now());
+}
+
+bool stop_requested() { return received_signal != 0 || received_alarm; }
 
 void stop_if_requested() {
     if (received_signal != 0) throw Interrupted{received_signal};
-    if (stop_requested()) throw host_failure("the time limit has passed", "allow more with --timeout");
+    if (received_alarm) throw host_failure("the time limit has passed", "allow more with --timeout");
 }
 
 void stop_if_hopeless(const Error& error) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
 
 #include "core/error.h"
 
@@ -14,13 +13,23 @@ struct Interrupted {
 
 /// Makes SIGINT, SIGTERM and SIGHUP set a flag, so that the stack unwinds and cleans up.
 void catch_signals();
-void set_time_limit(std::chrono::seconds limit);
 
-/// Nothing if there is no limit.
-[[nodiscard]] std::optional<std::chrono::seconds> time_left();
+/// A time limit. It comes as SIGALRM, so it reaches every wait that a signal does, and a process has one at a time.
+class Deadline {
+public:
+    explicit Deadline(std::chrono::seconds limit);
+    Deadline(const Deadline&) = delete;
+    Deadline& operator=(const Deadline&) = delete;
+    ~Deadline();
+
+    [[nodiscard]] std::chrono::seconds left() const;
+
+private:
+    std::chrono::steady_clock::time_point end_;
+};
 
 [[nodiscard]] bool stop_requested();
-/// Throws `Interrupted` after a signal, and `Error` past the time limit.
+/// Throws `Interrupted` after a signal, and `Error` past a deadline.
 void stop_if_requested();
 /// For a handler that is about to try another way: stops as above, and when the host has no space.
 void stop_if_hopeless(const Error& error);

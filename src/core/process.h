@@ -43,7 +43,7 @@ private:
     ProcessResult result_;
 };
 
-inline ProcessResult run(const Strings& arguments, std::chrono::seconds limit = std::chrono::seconds(60)) {
+inline ProcessResult run_program(const Strings& arguments, std::chrono::seconds limit = std::chrono::seconds(60)) {
     return Process(arguments).wait(limit);
 }
 

@@ -21,7 +21,7 @@ std::string config_text(const GuestReader& guest, const GuestPath& file) {
 std::vector<ConfigLine> config_lines(const GuestReader& guest, const GuestPath& file) {
     std::vector<ConfigLine> result;
     bool continued = false;
-    int number = 0;
+    std::size_t number = 0;
     for (const auto& line : lines(config_text(guest, file))) {
         ++number;
         auto text = trim(line);
@@ -32,7 +32,7 @@ std::vector<ConfigLine> config_lines(const GuestReader& guest, const GuestPath& 
         } else if (is_remark(trim(text))) {
             continued = false;
         } else {
-            result.push_back({text, file.str() + ":" + std::to_string(number)});
+            result.push_back({text, {.name = file.str(), .line = number}});
         }
     }
     return result;

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/place.h"
 #include "core/reader.h"
 
 namespace imagebake {
@@ -14,7 +15,7 @@ using Settings = std::map<std::string, std::string>;
 /// A trimmed line that is neither blank nor a comment.
 struct ConfigLine {
     std::string text;
-    std::string where;  // "file:line"
+    Place where;
 };
 
 /// The lines of a configuration file, with those that end in a backslash joined to the next. None if it is missing.

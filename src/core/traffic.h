@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "core/cidr.h"
+#include "core/place.h"
 #include "core/text.h"
 #include "core/why.h"
 
@@ -90,7 +91,7 @@ struct Network {
     std::vector<Cidr> ranges;
     Strings includes{};       // other networks, to which all that is open to this one is open too
     bool is_default = false;  // nobody has said what it really is
-    std::string where{};      // as in `Why`
+    Place where{};            // as in `Why`
 };
 
 struct Firewall {

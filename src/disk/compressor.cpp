@@ -8,7 +8,6 @@
 #include "disk/gpt.h"
 #include "disk/qemu_img.h"
 #include "host/bytes.h"
-#include "host/log.h"
 #include "host/parallel.h"
 
 namespace imagebake {
@@ -40,9 +39,9 @@ std::string patched_chunk(const HostFile& disk, std::uint64_t offset, std::uint6
 
 }  // namespace
 
-Compressor::Compressor(const fs::path& input, const std::set<Compression>& compressions, const Scratch& scratch)
-    : raw_(scratch.fresh("disk.raw")) {
-    for (const auto compression : compressions) stores_.emplace_back(compression, scratch.fresh("chunks"));
+Compressor::Compressor(const fs::path& input, const std::set<Compression>& compressions, Run& run)
+    : run_(run), raw_(run.scratch().fresh("disk.raw")) {
+    for (const auto compression : compressions) stores_.emplace_back(compression, run.scratch().fresh("chunks"));
     ahead_ = std::async(std::launch::async, [this, input] { work_ahead(input); });
 }
 
@@ -53,7 +52,7 @@ void Compressor::work_ahead(const fs::path& input) {
     while (!copy.poll(std::chrono::milliseconds(20))) {
         if (phase_ == Phase::abandoned) return;
     }
-    await_writing(copy);
+    await_writing(copy, run_);
     // On Linux this is for one thread, and for those that it starts.
     constexpr int lowest_priority = 19;
     setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), lowest_priority);
@@ -78,7 +77,7 @@ void Compressor::compress_what_is_left(Phase phase) {
         stop_if_requested();
         const auto data = disk.read_at(left[index], chunk_size);
         for (auto& store : stores_) store.put(left[index], data);
-        if (phase == Phase::finishing) log::progress(++count * chunk_size, left.size() * chunk_size, log::Unit::bytes);
+        if (phase == Phase::finishing) run_.progress(++count * chunk_size, left.size() * chunk_size, Unit::bytes);
         const std::scoped_lock lock(mutex_);
         done_.insert(left[index]);
     });
@@ -93,7 +92,7 @@ void Compressor::finish(const fs::path& overlay) {
         done_.erase(done_.lower_bound(start), done_.lower_bound(end));
         for (auto& store : stores_) store.forget({.offset = start, .size = end - start});
     }
-    merge_into(raw_, DiskFormat::raw, overlay);
+    merge_into(raw_, DiskFormat::raw, overlay, run_);
     compress_what_is_left(Phase::finishing);
 }
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "disk/chunks.h"
-#include "host/scratch.h"
+#include "host/run.h"
 
 namespace imagebake {
 
@@ -14,7 +14,7 @@ namespace imagebake {
 class Compressor {
 public:
     /// `input` is an overlay that shows the disk as it is before the bake.
-    Compressor(const fs::path& input, const std::set<Compression>& compressions, const Scratch& scratch);
+    Compressor(const fs::path& input, const std::set<Compression>& compressions, Run& run);
     Compressor(const Compressor&) = delete;
     Compressor& operator=(const Compressor&) = delete;
     ~Compressor();
@@ -31,6 +31,7 @@ private:
     /// It stops when the phase is no longer this one.
     void compress_what_is_left(Phase phase);
 
+    Run& run_;
     fs::path raw_;
     std::list<ChunkStore> stores_;
     std::mutex mutex_;

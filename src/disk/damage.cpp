@@ -88,7 +88,7 @@ void refuse_if_damaged(const fs::path& path, DiskFormat format, const std::strin
         return;
     }
     constexpr int only_leaks = 3;
-    const auto result = run({"qemu-img", "check", "-q", "-f", name_of(format), path}, std::chrono::minutes(10));
+    const auto result = run_program({"qemu-img", "check", "-q", "-f", name_of(format), path}, std::chrono::minutes(10));
     if (result.status == 0 || result.status == only_leaks) {
         refuse_cut_cluster(path, format, name);
         return;

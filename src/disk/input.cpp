@@ -14,7 +14,6 @@
 #include "host/archive.h"
 #include "host/bytes.h"
 #include "host/gzip.h"
-#include "host/log.h"
 
 namespace imagebake {
 namespace {
@@ -41,8 +40,8 @@ bool has_vhd_footer(const fs::path& path) {
 }
 
 /// Unpacks the disk, leaving holes where it is zero.
-fs::path unpack(const fs::path& archive, DiskFormat format, const Scratch& scratch) {
-    const log::Step step("Unpack " + archive.filename().string());
+fs::path unpack(const fs::path& archive, DiskFormat format, Run& run) {
+    const Step step(run, "Unpack " + archive.filename().string());
     const bool has_members = traits_of(format).packing == Packing::tar;
     ArchiveReader reader(archive, has_members ? ArchiveReader::Kind::members : ArchiveReader::Kind::stream);
     auto member = reader.next();
@@ -52,7 +51,7 @@ fs::path unpack(const fs::path& archive, DiskFormat format, const Scratch& scrat
                         "give an archive as GCE exports it or Debian publishes it, or unpack the disk");
 
     auto verified = std::async(std::launch::async, verify_gzip, archive);
-    auto path = scratch.fresh("disk.raw");
+    auto path = run.scratch().fresh("disk.raw");
     const HostFile disk(path, O_WRONLY | O_CREAT);
     const auto total = fs::file_size(archive);
     constexpr auto smallest_hole = 64 * kib;
@@ -61,7 +60,7 @@ fs::path unpack(const fs::path& archive, DiskFormat format, const Scratch& scrat
             const auto piece = data.substr(at, smallest_hole);
             if (!is_all_zero(piece)) disk.write_at(offset + at, piece);
         }
-        log::progress(reader.position(), total, log::Unit::bytes);
+        run.progress(reader.position(), total, Unit::bytes);
     });
     disk.resize(std::max(length, member->info.size));
     while (reader.next()) {
@@ -152,12 +151,12 @@ DiskFormat identify_input(const fs::path& path, const InputOptions& options) {
     return traits_of(format).packing == Packing::stream && is_tar(path) ? DiskFormat::tar : format;
 }
 
-InputDisk open_input(const fs::path& path, const InputOptions& options, const Scratch& scratch) {
+InputDisk open_input(const fs::path& path, const InputOptions& options, Run& run) {
     const auto format = identify_input(path, options);
     InputDisk disk{.given = path, .given_format = format, .path = fs::canonical(path), .format = format};
     disk.stamps[path] = stamp_of(path);
     if (const auto packing = traits_of(format).packing; packing != Packing::none) {
-        disk.path = unpack(path, format, scratch);
+        disk.path = unpack(path, format, run);
         // Some vendors compress a qcow2. GCE's disk.raw is raw whatever it looks like.
         const auto inner = format_by_content(head_of(disk.path, format_head_size), path);
         disk.format = packing == Packing::stream && inner == DiskFormat::qcow2 ? inner : DiskFormat::raw;
@@ -175,7 +174,7 @@ InputDisk open_input(const fs::path& path, const InputOptions& options, const Sc
         disk.stamps[file] = stamp_of(file);
     }
 
-    const auto result = run({"qemu-img", "info", "--output=json", "-f", name_of(disk.format), disk.path});
+    const auto result = run_program({"qemu-img", "info", "--output=json", "-f", name_of(disk.format), disk.path});
     if (result.status != 0) throw qemu_img_failure(result.err, DiskAccess::read).within("cannot read " + path.string());
     const auto info = parse_json(result.out);
     disk.size = info.at("virtual-size").get<std::uint64_t>() - footer_size;

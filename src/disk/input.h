@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "disk/format.h"
-#include "host/scratch.h"
+#include "host/run.h"
 
 namespace imagebake {
 
@@ -33,6 +33,6 @@ struct InputDisk {
 /// What the file is, without unpacking it.
 [[nodiscard]] DiskFormat identify_input(const fs::path& path, const InputOptions& options);
 /// Refuses what is damaged, in use by a running machine, or linked to files outside its own directory.
-[[nodiscard]] InputDisk open_input(const fs::path& path, const InputOptions& options, const Scratch& scratch);
+[[nodiscard]] InputDisk open_input(const fs::path& path, const InputOptions& options, Run& run);
 
 }  // namespace imagebake

@@ -25,8 +25,8 @@ void keep_flushing(const std::stop_token& stop, const std::vector<StagedFile*>& 
 
 }  // namespace
 
-Outputs::Outputs(const std::vector<OutputOptions>& all, const Scratch& scratch) : scratch_(scratch) {
-    for (const auto& options : all) outputs_.emplace_back(options, scratch);
+Outputs::Outputs(const std::vector<OutputOptions>& all, Run& run) : run_(run) {
+    for (const auto& options : all) outputs_.emplace_back(options, run.scratch());
 }
 
 void Outputs::admit(const InputDisk& input, std::uint64_t size) {
@@ -45,7 +45,7 @@ void Outputs::admit(const InputDisk& input, std::uint64_t size) {
 }
 
 void Outputs::work_ahead(const InputDisk& input) {
-    start_on(make_overlay(input.path, input.format, size_, scratch_));
+    start_on(make_overlay(input.path, input.format, size_, run_.scratch()));
     flusher_ = std::jthread(keep_flushing, files());
 }
 
@@ -57,17 +57,17 @@ void Outputs::start_on(const fs::path& disk) {
         if (traits.takes_changes && !output.options.compress)
             output.copy.emplace(conversion(disk, output.staged.path(), traits.format));
     }
-    if (!compressions.empty()) compressor_.emplace(disk, compressions, scratch_);
+    if (!compressions.empty()) compressor_.emplace(disk, compressions, run_);
 }
 
 void Outputs::finish_anew(const fs::path& overlay) {
     start_on(overlay);
-    finish(make_overlay(overlay, DiskFormat::qcow2, size_, scratch_));
+    finish(make_overlay(overlay, DiskFormat::qcow2, size_, run_.scratch()));
 }
 
 void Outputs::finish(const fs::path& overlay) {
     if (compressor_) {
-        with_context("cannot compress the disk in " + scratch_.path().parent_path().string(), "",
+        with_context("cannot compress the disk in " + run_.scratch().path().parent_path().string(), "",
                      [&] { compressor_->finish(overlay); });
     }
     for (auto& output : outputs_)
@@ -80,8 +80,8 @@ void Outputs::write(Output& output, const fs::path& overlay) const {
     if (traits.compression && compressor_) {
         write_packed(traits.format, compressor_->chunks_for(traits), traits.size_for(size_), output.staged.file());
     } else if (output.copy) {
-        await_writing(*output.copy);
-        merge_into(output.staged.path(), traits.format, overlay);
+        await_writing(*output.copy, run_);
+        merge_into(output.staged.path(), traits.format, overlay, run_);
     } else {
         convert(output, overlay);
     }
@@ -90,9 +90,9 @@ void Outputs::write(Output& output, const fs::path& overlay) const {
 void Outputs::convert(const Output& output, const fs::path& overlay) const {
     const auto& traits = traits_of(output.options.format);
     const auto size = traits.size_for(size_);
-    const auto disk = size == size_ ? overlay : make_overlay(overlay, DiskFormat::qcow2, size, scratch_);
+    const auto disk = size == size_ ? overlay : make_overlay(overlay, DiskFormat::qcow2, size, run_.scratch());
     Process qemu_img(conversion(disk, output.staged.path(), traits.format, output.options.compress));
-    await_writing(qemu_img);
+    await_writing(qemu_img, run_);
     if (traits.footer_size == 0) return;
     const auto& file = output.staged.file();
     for (const auto& patch : move_backup_gpt(file, size)) file.write_at(patch.offset, patch.bytes);

@@ -7,6 +7,7 @@
 #include "disk/input.h"
 #include "disk/output_choice.h"
 #include "disk/staged_file.h"
+#include "host/run.h"
 
 namespace imagebake {
 
@@ -14,7 +15,7 @@ namespace imagebake {
 class Outputs {
 public:
     /// Claims the names.
-    Outputs(const std::vector<OutputOptions>& all, const Scratch& scratch);
+    Outputs(const std::vector<OutputOptions>& all, Run& run);
 
     /// Throws if these cannot be made of that input, grown to `size`.
     void admit(const InputDisk& input, std::uint64_t size);
@@ -40,7 +41,7 @@ private:
     void write(Output& output, const fs::path& overlay) const;
     void convert(const Output& output, const fs::path& overlay) const;
 
-    const Scratch& scratch_;
+    Run& run_;
     std::uint64_t size_ = 0;
     std::list<Output> outputs_;
     std::optional<Compressor> compressor_;

@@ -1,7 +1,5 @@
 #include "disk/qemu_img.h"
 
-#include "host/log.h"
-
 namespace imagebake {
 
 Error qemu_img_failure(const std::string& said, DiskAccess access) {
@@ -16,8 +14,8 @@ Error qemu_img_failure(const std::string& said, DiskAccess access) {
 
 fs::path make_overlay(const fs::path& disk, DiskFormat format, std::uint64_t size, const Scratch& scratch) {
     auto overlay = scratch.fresh("overlay.qcow2");
-    const auto created = run({"qemu-img", "create", "-q", "-f", "qcow2", "-u", "-F", name_of(format), "-b", disk,
-                              overlay, std::to_string(size)});
+    const auto created = run_program({"qemu-img", "create", "-q", "-f", "qcow2", "-u", "-F", name_of(format), "-b",
+                                      disk, overlay, std::to_string(size)});
     if (created.status != 0)
         throw qemu_img_failure(created.err, DiskAccess::write)
             .within("cannot make an overlay in " + scratch.path().parent_path().string());
@@ -33,22 +31,22 @@ Strings conversion(const fs::path& overlay, const fs::path& to, DiskFormat forma
     return command;
 }
 
-void await_writing(Process& qemu_img) {
+void await_writing(Process& qemu_img, Run& run) {
     while (!qemu_img.poll(std::chrono::milliseconds(100))) {
         const auto& out = qemu_img.so_far().out;  // "    (12.34/100%)\r", again and again
         const auto figure = out.substr(std::min(out.rfind('('), out.size()));
         if (const auto percent = parse_number(split(figure.substr(figure.empty() ? 0 : 1), '.').front()))
-            log::progress(*percent, 100, log::Unit::percent);
+            run.progress(*percent, 100, Unit::percent);
     }
     if (qemu_img.so_far().status != 0) throw qemu_img_failure(qemu_img.so_far().err, DiskAccess::write);
 }
 
-void merge_into(const fs::path& copy, DiskFormat format, const fs::path& overlay) {
+void merge_into(const fs::path& copy, DiskFormat format, const fs::path& overlay, Run& run) {
     Process rebase({"qemu-img", "rebase", "-u", "-f", "qcow2", "-F", name_of(format), "-b", copy, overlay});
-    await_writing(rebase);
+    await_writing(rebase, run);
     // Whoever needs the copy to last syncs it.
     Process commit({"qemu-img", "commit", "-p", "-d", "-t", "unsafe", "-f", "qcow2", overlay});
-    await_writing(commit);
+    await_writing(commit, run);
 }
 
 void map_disk(const std::string& disk, DiskFormat format, const std::function<void(const Json&)>& visit) {

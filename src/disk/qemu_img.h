@@ -4,7 +4,7 @@
 #include "core/json.h"
 #include "core/process.h"
 #include "disk/format.h"
-#include "host/scratch.h"
+#include "host/run.h"
 
 // What is asked of qemu-img in more than one place.
 namespace imagebake {
@@ -20,9 +20,9 @@ enum class DiskAccess { read, write };
 /// The command that writes all that an overlay shows into a file of its own.
 [[nodiscard]] Strings conversion(const fs::path& overlay, const fs::path& to, DiskFormat format, bool compress = false);
 /// Waits for a qemu-img that writes, and shows its progress.
-void await_writing(Process& qemu_img);
+void await_writing(Process& qemu_img, Run& run);
 /// Writes the overlay's changes into a copy of its backing file, which it has behind it from then on.
-void merge_into(const fs::path& copy, DiskFormat format, const fs::path& overlay);
+void merge_into(const fs::path& copy, DiskFormat format, const fs::path& overlay, Run& run);
 
 /// Calls `visit` with each extent that `qemu-img map` lists.
 void map_disk(const std::string& disk, DiskFormat format, const std::function<void(const Json&)>& visit);

@@ -5,16 +5,16 @@
 #include "core/interrupt.h"
 #include "guest/appliance.h"
 #include "host/bytes.h"
-#include "host/log.h"
 
 namespace imagebake {
 
-Hatch::Hatch(Appliance& appliance) : appliance_(appliance), disk_(appliance.hatch_file(), O_RDWR) {}
+Hatch::Hatch(Appliance& appliance, Run& run)
+    : appliance_(appliance), run_(run), disk_(appliance.hatch_file(), O_RDWR) {}
 
 void Hatch::fill(const std::string& path, const Content& content) {
     forget();
     for (std::uint64_t start = 0; start < content.size(); start += size) {
-        log::progress(start, content.size(), log::Unit::bytes);
+        run_.progress(start, content.size(), Unit::bytes);
         const auto count = std::min(size, content.size() - start);
         for (std::uint64_t at = 0; at < count; at += mib) {
             stop_if_requested();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "guest/entry.h"
-#include "host/scratch.h"
+#include "host/run.h"
 
 namespace imagebake {
 
@@ -16,7 +16,7 @@ public:
     /// Below this, starting the copy costs more than it saves.
     static constexpr std::uint64_t worthwhile = 8 * mib;
 
-    explicit Hatch(Appliance& appliance);
+    Hatch(Appliance& appliance, Run& run);
 
     /// Gives an empty file that content.
     void fill(const std::string& path, const Content& content);
@@ -27,6 +27,7 @@ public:
 
 private:
     Appliance& appliance_;
+    Run& run_;
     HostFile disk_;
     std::string held_path_;
     std::uint64_t held_offset_ = 0;

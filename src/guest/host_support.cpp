@@ -57,7 +57,7 @@ std::optional<Problem> obstacle_to_v3(bool kvm) {
     const auto missing = kvm ? missing_for_v3(read_file("/proc/cpuinfo").value_or("")) : Strings();
     if (!missing.empty())
         return Problem{need + "and this CPU lacks " + join(missing), "pass --accel tcg, or export IMAGEBAKE_ACCEL=tcg"};
-    if (!kvm && !emulates_v3(run({"qemu-system-x86_64", "--version"}).out))
+    if (!kvm && !emulates_v3(run_program({"qemu-system-x86_64", "--version"}).out))
         return Problem{need + "which this qemu cannot emulate", "install qemu 7.2 or later"};
     return std::nullopt;
 }

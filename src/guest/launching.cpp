@@ -189,7 +189,7 @@ std::optional<MachineModel> Appliance::model_for_states() {
 void Appliance::save_state(const MachineModel& model, const fs::path& directory) {
     // No image is attached, so nothing of one can get into the state.
     const auto blank = scratch_.fresh("blank.qcow2");
-    if (run({"qemu-img", "create", "-q", "-f", "qcow2", blank, "1M"}).status != 0)
+    if (run_program({"qemu-img", "create", "-q", "-f", "qcow2", blank, "1M"}).status != 0)
         throw host_failure("cannot make " + blank.string());
     StateTransfer transfer(StateTransfer::Direction::save, directory, model, scratch_);
     configure(blank, " imagebake_save=1");

@@ -43,9 +43,10 @@ Seal appliance_seal(const fs::path& place) { return Seal({place / "built", place
 void run_supermin(const fs::path& stock, const fs::path& place) {
     const auto built = place / "built";
     // Our parts come later, so our /init replaces the stock one.
-    const auto result = run({"env", "TMPDIR=" + place.string(), "supermin", "--build", "--if-newer", "--copy-kernel",
-                             "-f", "ext2", "--host-cpu", name_of(host_arch), stock, place / "supermin.d", "-o", built},
-                            std::chrono::minutes(10));
+    const auto result =
+        run_program({"env", "TMPDIR=" + place.string(), "supermin", "--build", "--if-newer", "--copy-kernel", "-f",
+                     "ext2", "--host-cpu", name_of(host_arch), stock, place / "supermin.d", "-o", built},
+                    std::chrono::minutes(10));
     if (result.status != 0)
         throw host_failure("supermin cannot build the appliance in " + place.parent_path().string() + ":\n" +
                            last_lines(result.err, 8));

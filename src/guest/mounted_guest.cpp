@@ -4,7 +4,6 @@
 
 #include "core/interrupt.h"
 #include "host/archive.h"
-#include "host/log.h"
 
 namespace imagebake {
 namespace {
@@ -33,10 +32,10 @@ std::string attr_name(const GuestPath& path) {
 
 }  // namespace
 
-MountedGuest::MountedGuest(Appliance& appliance, const Scratch& scratch)
+MountedGuest::MountedGuest(Appliance& appliance, Run& run)
     : appliance_(appliance),
-      scratch_(scratch),
-      hatch_(appliance),
+      run_(run),
+      hatch_(appliance, run),
       volumes_(parse_volumes(appliance.helper({"list_volumes"}))) {
     mount_root();
     mount_fstab();
@@ -82,7 +81,7 @@ std::string MountedGuest::bytes(const GuestPath& file, std::uint64_t offset, std
     const auto size = info(file).value_or(FileInfo{}).size;
     const bool is_streamed = count >= mib && size >= Hatch::worthwhile && offset + count <= size;
     if (is_streamed) {
-        if (size > Hatch::size) log::progress(offset, size, log::Unit::bytes);
+        if (size > Hatch::size) run_.progress(offset, size, Unit::bytes);
         return hatch_.read(in_appliance(file), offset, count);
     }
     const bool whole = offset == 0 && count == size;
@@ -133,7 +132,7 @@ void MountedGuest::unpack(const std::vector<Entry>& entries, const std::string& 
     // The tar lies on the appliance's own small disk, so a large set goes in several.
     constexpr auto batch_size = 256 * mib;
     constexpr std::size_t few_entries = 100;
-    const auto path = scratch_.fresh("files.tar");
+    const auto path = run_.scratch().fresh("files.tar");
     for (auto entry = entries.begin(); entry != entries.end();) {
         ArchiveWriter tar(path);
         std::vector<const Entry*> large;  // the tar only makes these, empty
@@ -156,7 +155,7 @@ void MountedGuest::unpack(const std::vector<Entry>& entries, const std::string& 
         appliance_.helper({"write_files", directory});
         for (const auto* file : large) hatch_.fill("/" + directory + file->path.str(), file->content);
         if (entries.size() > few_entries)
-            log::progress(static_cast<std::uint64_t>(entry - entries.begin()), entries.size(), log::Unit::files);
+            run_.progress(static_cast<std::uint64_t>(entry - entries.begin()), entries.size(), Unit::files);
     }
     fs::remove(path);
 }

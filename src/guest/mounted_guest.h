@@ -8,13 +8,14 @@
 #include "guest/hatch.h"
 #include "guest/scan.h"
 #include "guest/volumes.h"
+#include "host/run.h"
 
 namespace imagebake {
 
 /// The operating system on the appliance's disk, mounted as its fstab says.
 class MountedGuest final : public Guest {
 public:
-    MountedGuest(Appliance& appliance, const Scratch& scratch);
+    MountedGuest(Appliance& appliance, Run& run);
 
     /// Lets the root filesystem take the free space at the end of the disk.
     void grow_root();
@@ -74,7 +75,7 @@ private:
     [[nodiscard]] Scan scan();
 
     Appliance& appliance_;
-    const Scratch& scratch_;
+    Run& run_;
     mutable Hatch hatch_;
     std::vector<Volume> volumes_;
     std::vector<Mount> mounts_;

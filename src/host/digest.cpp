@@ -9,8 +9,8 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "host/log.h"
 #include "host/parallel.h"
+#include "host/run.h"
 
 namespace imagebake {
 
@@ -45,7 +45,7 @@ std::string hash_file(const fs::path& path, const std::string& algorithm) {
     return hasher.hex();
 }
 
-Strings hash_files(const std::vector<fs::path>& paths) {
+Strings hash_files(const std::vector<fs::path>& paths, Run& run) {
     std::uint64_t total = 0;
     for (const auto& path : paths) total += fs::file_size(path);
     std::atomic<std::uint64_t> done{0};
@@ -59,7 +59,7 @@ Strings hash_files(const std::vector<fs::path>& paths) {
         });
         sums[index] = hasher.hex();
     };
-    in_parallel(paths.size(), usable_cores(), hash_one, [&] { log::progress(done, total, log::Unit::bytes); });
+    in_parallel(paths.size(), usable_cores(), hash_one, [&] { run.progress(done, total, Unit::bytes); });
     return sums;
 }
 

@@ -8,6 +8,8 @@ struct evp_md_ctx_st;
 
 namespace imagebake {
 
+class Run;
+
 /// A running hash, by OpenSSL.
 class Hasher {
 public:
@@ -23,7 +25,7 @@ private:
 [[nodiscard]] std::string sha256(std::string_view data);
 [[nodiscard]] std::string hash_file(const fs::path& path, const std::string& algorithm = "sha256");
 /// The SHA-256 of each, worked out side by side, with their progress shown.
-[[nodiscard]] std::vector<std::string> hash_files(const std::vector<fs::path>& paths);
+[[nodiscard]] std::vector<std::string> hash_files(const std::vector<fs::path>& paths, Run& run);
 [[nodiscard]] std::string from_base64(std::string_view text);
 [[nodiscard]] std::string to_base64(std::string_view bytes);
 

@@ -8,7 +8,6 @@
 #include "core/image_reference.h"
 #include "core/interrupt.h"
 #include "host/digest.h"
-#include "host/log.h"
 
 namespace imagebake {
 namespace {
@@ -31,7 +30,7 @@ FileState state_of(const HostFile& file) {
 
 }  // namespace
 
-FileSums::FileSums(const std::vector<fs::path>& files, const Scratch& scratch) : cache_(scratch, {}) {
+FileSums::FileSums(const std::vector<fs::path>& files, Run& run) : run_(run), cache_(run.scratch(), {}) {
     for (const auto& file : files) total_ += fs::file_size(file);
     std::packaged_task<Strings(std::stop_token)> work([this, files](const std::stop_token& stop) {
         return texts(files, [&](const fs::path& file) { return sum_of(file, stop); });
@@ -59,10 +58,10 @@ std::string FileSums::sum_of(const fs::path& path, const std::stop_token& stop) 
 
 Strings FileSums::wait() {
     if (sums_.wait_for(std::chrono::seconds(1)) != std::future_status::ready) {
-        const log::Step step("Hash the base image");
+        const Step step(run_, "Hash the base image");
         while (sums_.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
             stop_if_requested();
-            log::progress(done_, total_, log::Unit::bytes);
+            run_.progress(done_, total_, Unit::bytes);
         }
     }
     return sums_.get();

@@ -6,13 +6,14 @@
 
 #include "core/text.h"
 #include "host/download_cache.h"
+#include "host/run.h"
 
 namespace imagebake {
 
 /// The SHA-256 of large files, worked out beside other work. The cache remembers each until its file changes.
 class FileSums {
 public:
-    FileSums(const std::vector<fs::path>& files, const Scratch& scratch);
+    FileSums(const std::vector<fs::path>& files, Run& run);
 
     /// In the order of the files. A wait that is long enough to be noticed is shown as a step.
     [[nodiscard]] Strings wait();
@@ -20,6 +21,7 @@ public:
 private:
     [[nodiscard]] std::string sum_of(const fs::path& path, const std::stop_token& stop);
 
+    Run& run_;
     DownloadCache cache_;
     std::uint64_t total_ = 0;
     std::atomic<std::uint64_t> done_{0};

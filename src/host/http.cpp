@@ -149,13 +149,13 @@ std::string shown_url(const std::string& text) {
     return shown.substr(0, shown.find('?'));
 }
 
-Http::Http() {
+Http::Http(Run& run) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     for (const auto& host : words(environment("IMAGEBAKE_AUTH_HOSTS"), ", ")) {
         const auto url = has(host, "://") ? Url::parse(host) : std::nullopt;
         named_hosts_.insert(url ? url->origin : lower(host));
     }
-    for (const auto* name : {"IMAGEBAKE_REPO_PASSWORD", "IMAGEBAKE_REPO_TOKEN"}) log::hide(environment(name));
+    for (const auto* name : {"IMAGEBAKE_REPO_PASSWORD", "IMAGEBAKE_REPO_TOKEN"}) run.hide(environment(name));
 }
 
 void Http::trust(const Strings& urls) {

@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/host_file.h"
 #include "core/text.h"
+#include "host/run.h"
 
 namespace imagebake {
 
@@ -41,7 +42,8 @@ enum class Transport { any, tls_only };
 /// Downloads over HTTP and HTTPS. This is the libcurl adapter. `get` may be called from several threads.
 class Http {
 public:
-    Http();
+    /// The run is told to hide the credentials.
+    explicit Http(Run& run);
 
     /// Names the user's own repositories. Each may have the credentials in its URL, and what netrc has for it. Those
     /// of the environment belong to one server, so this throws if there are several and nothing says which.

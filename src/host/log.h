@@ -1,44 +1,39 @@
 #pragma once
 
-#include <chrono>
-#include <cstdint>
-#include <string>
-#include <vector>
+#include <functional>
+#include <string_view>
 
 #include "core/error.h"
 
-/// Progress and logs. All of it goes to stderr, and none of it can carry a control code from an image.
+/// The process's stderr. Nothing that goes there can carry a control code from an image. This is the spdlog adapter.
 namespace imagebake::log {
 
 enum class Level { quiet, normal, verbose };
 void set_level(Level level);
+[[nodiscard]] bool is_quiet();
 
 void debug(std::string_view text);
 void info(std::string_view text);
 void warn(const Problem& problem);
+/// `text` has its own heading.
+void error(std::string_view text);
+/// A line of a step, which has its time where the others have a margin.
+void step(std::string_view time, std::string_view text);
 
-/// Has `secret` blanked out in all later logs, and by `redact`.
-void hide(std::string secret);
-[[nodiscard]] std::string redact(std::string text);
+[[nodiscard]] bool is_terminal();
+[[nodiscard]] int terminal_width();
+/// A line at the foot of a terminal, which the next status or message replaces.
+void show_status(std::string_view line);
 
-struct Timing {
-    std::string step;
-    double seconds = 0;
-};
-[[nodiscard]] std::vector<Timing> timings();
-
-/// A timed step, which prints its time when it ends. Meanwhile a terminal shows a bar. A log gets its name at the
-/// start, and a sign of life now and then.
-class Step {
+/// While it lives, each message passes through its function.
+class Filter {
 public:
-    explicit Step(std::string_view name);
-    Step(const Step&) = delete;
-    Step& operator=(const Step&) = delete;
-    ~Step();
-};
+    explicit Filter(std::function<std::string(std::string)> function);
+    Filter(const Filter&) = delete;
+    Filter& operator=(const Filter&) = delete;
+    ~Filter();
 
-enum class Unit { bytes, percent, files, packages, packages_unpacked };
-/// Says how far the current step has come. With a `total` of 0, or until then, its bar only shows that time passes.
-void progress(std::uint64_t done, std::uint64_t total, Unit unit);
+    const std::function<std::string(std::string)> apply;
+};
 
 }  // namespace imagebake::log

@@ -41,7 +41,7 @@ Faults hosts_faults(const OwnFiles& own, const std::vector<GuestPath>& files) {
         faults.push_back(
             {.problem = {.message = "containerd would pass over it: " + own.quote(log_field(said, "error"), {file}),
                          .hint = "mend that file",
-                         .where = file.str()},
+                         .where = {file.str()}},
              .severity = Outcome::fail});
     }
     return faults;
@@ -88,12 +88,12 @@ Faults unknown_key_faults(const OwnFiles& own, const RuntimeState& state, const 
             Problem problem{.message = fmt::format("containerd {} does not know '{}', and would pass over it",
                                                    state.containerd, key.path.back()),
                             .hint = "'containerd config default' lists the keys",
-                            .where = fmt::format("{}:{}", file.str(), key.line)};
+                            .where = {.name = file.str(), .line = key.line}};
             if (is_replaced && contains(key.path, "io.containerd.grpc.v1.cri")) {
                 problem = {.message = fmt::format("it replaces all of CRI's settings, so '{}' of {} is lost",
                                                   key.path.back(), file.str()),
                            .hint = "keep CRI's settings in one file",
-                           .where = last_word};
+                           .where = {last_word}};
             }
             faults.push_back({.problem = problem, .severity = Outcome::fail});
         }

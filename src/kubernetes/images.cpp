@@ -32,7 +32,7 @@ std::vector<ContainerImage> with_kubeadm_images(std::vector<ContainerImage> imag
         ContainerImage image{.record = {.reference = reference},
                              .why = {.reason = "kubeadm asks for it", .is_baked = spec.registry.why.is_baked}};
         for (const auto& earlier : baked) {
-            if (earlier.reference == reference && earlier.from.empty()) image.record = earlier;
+            if (earlier.reference == reference && earlier.from == Origin::kubeadm()) image.record = earlier;
         }
         images.push_back(image);
     }

@@ -1,7 +1,6 @@
 #include "kubernetes/kubeadm.h"
 
 #include "guest/guest_script.h"
-#include "host/log.h"
 #include "packages/package_file.h"
 
 namespace imagebake {
@@ -9,8 +8,9 @@ namespace {
 
 bool is_kubeadm(const Install& install) { return install.package.name == "kubeadm"; }
 
-BakedKubernetes list_images(Guest& guest, const std::optional<Content>& program, const std::string& registry) {
-    const log::Step step("Ask kubeadm for its images");
+BakedKubernetes list_images(Guest& guest, const std::optional<Content>& program, const std::string& registry,
+                            Run& run) {
+    const Step step(run, "Ask kubeadm for its images");
     GuestScript script{.tool = "kubeadm",
                        .job = "list its images",
                        .text = R"(PATH=$PWD:$PATH
@@ -62,8 +62,8 @@ std::optional<Content> kubeadm_in(const Transaction& packages, const Scratch& sc
     return program;
 }
 
-BakedKubernetes ask_kubeadm(Guest& guest, const KubernetesSpec& spec, const std::optional<Content>& program) {
-    auto answer = list_images(guest, program, spec.registry.what);
+BakedKubernetes ask_kubeadm(Guest& guest, const KubernetesSpec& spec, const std::optional<Content>& program, Run& run) {
+    auto answer = list_images(guest, program, spec.registry.what, run);
     answer.containerd = spec.containerd;
     if (spec.version && !spec.version->what.fits(answer.release)) {
         throw unmet(fmt::format("kubeadm is {}, not {}", answer.release, spec.version->what.str()),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "guest/guest.h"
-#include "host/scratch.h"
+#include "host/run.h"
 #include "packages/catalogue.h"
 
 namespace imagebake {
@@ -20,6 +20,6 @@ namespace imagebake {
 
 /// Asks `program`, or else the image's own kubeadm. Throws if it is not of the version that `spec` names.
 [[nodiscard]] BakedKubernetes ask_kubeadm(Guest& guest, const KubernetesSpec& spec,
-                                          const std::optional<Content>& program);
+                                          const std::optional<Content>& program, Run& run);
 
 }  // namespace imagebake

@@ -78,7 +78,7 @@ Opinion ask_kubelet(const OwnFiles& own, DiskRuntime& runtime) {
         if (!complaint) return;
         faults.push_back({.problem = {.message = "kubelet says: " + own.quote(*complaint, {file}),
                                       .hint = "mend that file",
-                                      .where = file.str()},
+                                      .where = {file.str()}},
                           .severity = Outcome::fail});
     };
     // A file that a flag names may be one that kubeadm has yet to write.

@@ -11,7 +11,7 @@ PackageNeeds with_node_packages(PackageNeeds needs, const Profile& profile, cons
                        contains(texts(needs.install, std::mem_fn(&PackageRequest::name)), "kubelet");
     if (!moves) return needs;
     for (const auto& spec : needs.met) {
-        const bool is_ours = spec.why.author == Author::shipped && spec.why.origin == kubernetes_origin;
+        const bool is_ours = spec.why.is_from(Origin::Kind::kubernetes);
         // One that is yet to be held was the image's own until now.
         if (!is_ours || spec.hold != true || contains(needs.hold, spec.name)) continue;
         for (auto* list : {&needs.unhold, &needs.refresh, &needs.hold}) list->push_back(spec.name);
@@ -24,7 +24,8 @@ Profile without_idle_repositories(Profile profile, const PackageNeeds& needs) {
         return spec.hold == false || contains(needs.hold, spec.name);
     };
     if (std::none_of(profile.packages.begin(), profile.packages.end(), may_move))
-        std::erase_if(profile.repositories, [](const auto& spec) { return spec.why.origin == kubernetes_origin; });
+        std::erase_if(profile.repositories,
+                      [](const auto& spec) { return spec.why.is_from(Origin::Kind::kubernetes); });
     return profile;
 }
 

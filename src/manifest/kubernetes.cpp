@@ -84,14 +84,15 @@ Strings BakedImage::names() const {
 }
 
 Json BakedImage::document() const {
-    return {{"name", reference.str()}, {"digest", digest}, {"size", size}, {"from", from}};
+    return {{"name", reference.str()}, {"digest", digest}, {"size", size}, {"from", from.name}};
 }
 
 BakedImage BakedImage::from_manifest(const Json& document) {
     BakedImage image{.reference = reference_in_manifest(document.at("name")),
                      .digest = document.at("digest"),
                      .size = document.at("size"),
-                     .from = document.at("from")};
+                     .from = document.at("from") == Origin::kubeadm().name ? Origin::kubeadm()
+                                                                           : Origin{.name = document.at("from")}};
     if (!is_digest(image.digest)) throw malformed_in_manifest(image.digest);
     return image;
 }

@@ -2,6 +2,7 @@
 
 #include "core/image_reference.h"
 #include "core/json.h"
+#include "core/why.h"
 
 namespace imagebake {
 
@@ -52,7 +53,7 @@ struct BakedImage {
     ImageReference reference;
     std::string digest{};  // empty while it is not known
     std::uint64_t size = 0;
-    std::string from{};  // the profile or component that lists it; empty if kubeadm asks for it
+    Origin from = Origin::kubeadm();
 
     /// Its names in the store. A pod may ask for it by its tag or by its digest.
     [[nodiscard]] Strings names() const;

@@ -65,7 +65,7 @@ Manifest::File parse_manifest_file(const Json& item) {
     if (origin == origin_names.end()) throw damaged_manifest("the entry for " + entry.path.str() + " is malformed");
     return {
         .entry = entry,
-        .origin = static_cast<Manifest::Origin>(origin - origin_names.begin()),
+        .origin = static_cast<Manifest::Before>(origin - origin_names.begin()),
         .is_payload = item.value("payload", false),
         .from = item.value("from", ""),
         .original = item.contains("original") ? std::optional(parse_manifest_entry(item["original"])) : std::nullopt,

@@ -11,11 +11,11 @@ namespace imagebake {
 /// What was baked into an image, and so what the verifier and a later bake may expect.
 struct Manifest {
     /// What stood at a path before imagebake first wanted it. What was merely found is never removed.
-    enum class Origin { created, replaced, found };
+    enum class Before { created, replaced, found };
 
     struct File {
         Entry entry;
-        Origin origin = Origin::created;
+        Before origin = Before::created;
         bool is_payload = false;          // it comes from the user's files, so `profile` does not describe it
         std::string from{};               // then: the profile or component that lists it
         std::optional<Entry> original{};  // what it replaced, if that was kept

@@ -15,14 +15,15 @@ std::string recorded_url(const Json& value) {
 }
 
 RecordedRepository parse_recorded_repository(const Json& item) {
-    RecordedRepository repository{.url = recorded_url(item.at("url")),
-                                  .from = item.at("from"),
-                                  .suite = item.value("suite", ""),
-                                  .components = item.value("components", Strings()),
-                                  .keys = item.value("keys", Strings()),
-                                  .signed_metadata = item.value("repo_gpgcheck", false),
-                                  .fallback = item.value("fallback", false),
-                                  .only_on = item.value("only_on", "")};
+    RecordedRepository repository{
+        .url = recorded_url(item.at("url")),
+        .from = item.at("from") == "--repo" ? Origin::flag("--repo") : Origin{.name = item.at("from")},
+        .suite = item.value("suite", ""),
+        .components = item.value("components", Strings()),
+        .keys = item.value("keys", Strings()),
+        .signed_metadata = item.value("repo_gpgcheck", false),
+        .fallback = item.value("fallback", false),
+        .only_on = item.value("only_on", "")};
     if (item.contains("key_url")) {
         repository.key_url = recorded_url(item["key_url"]);
         repository.fingerprints = item.at("fingerprints").get<Strings>();
@@ -31,7 +32,7 @@ RecordedRepository parse_recorded_repository(const Json& item) {
 }
 
 Json recorded_repository_document(const RecordedRepository& repository) {
-    Json item{{"url", repository.url}, {"from", repository.from}};
+    Json item{{"url", repository.url}, {"from", repository.from.name}};
     if (!repository.suite.empty()) item["suite"] = repository.suite;
     if (!repository.components.empty()) item["components"] = repository.components;
     if (!repository.keys.empty()) item["keys"] = repository.keys;

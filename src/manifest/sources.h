@@ -2,13 +2,14 @@
 
 #include "core/json.h"
 #include "core/text.h"
+#include "core/why.h"
 
 namespace imagebake {
 
 /// One of the user's repositories, as a manifest keeps it.
 struct RecordedRepository {
     std::string url;
-    std::string from{};  // the profile or component that lists it, or the flag
+    Origin from{};
     std::string suite{};
     Strings components{};
     Strings keys{};          // OpenPGP certificates, in base64

@@ -35,7 +35,7 @@ struct ContainerImage {
     bool is_from_archive = false;
 
     [[nodiscard]] std::string name() const { return record.reference.str(); }
-    [[nodiscard]] bool is_kubeadms() const { return record.from.empty(); }
+    [[nodiscard]] bool is_kubeadms() const { return record.from == Origin::kubeadm(); }
     void set_parts(ImageParts found);
 };
 

@@ -91,8 +91,8 @@ ProcessResult run_until_stalled(const Strings& command, const std::function<std:
 
 }  // namespace
 
-Registry::Registry(Arch arch, const Scratch& scratch, const DownloadRules& rules)
-    : arch_(arch), scratch_(scratch), offline_(rules.offline), cache_(scratch, rules.folders) {}
+Registry::Registry(Arch arch, Run& run, const DownloadRules& rules)
+    : arch_(arch), run_(run), offline_(rules.offline), cache_(run.scratch(), rules.folders) {}
 
 std::optional<fs::path> Registry::cached(const std::string& digest) const {
     if (documents_.contains(digest)) return documents_.at(digest);
@@ -106,7 +106,7 @@ std::string Registry::skopeo(const ContainerImage& image, const Strings& argumen
         throw bad_input("its registry is a link-local address");
     require_skopeo();
 
-    Strings command{"skopeo", "--tmpdir", scratch_.path(), arguments.at(0)};
+    Strings command{"skopeo", "--tmpdir", run_.scratch().path(), arguments.at(0)};
     if (image.why.is_baked) command.emplace_back(arguments[0] == "copy" ? "--src-no-creds" : "--no-creds");
     command.insert(command.end(), arguments.begin() + 1, arguments.end());
     log::debug(join(texts(command, shell_quote), " "));
@@ -140,7 +140,7 @@ std::string Registry::document(const ContainerImage& image, const std::string& d
     if (!file) {
         const auto text = skopeo(image, arguments);
         if ("sha256:" + sha256(text) != digest) throw unmet("the registry sent something other than " + digest);
-        file = scratch_.fresh("document");
+        file = run_.scratch().fresh("document");
         write_file(*file, text);
         cache_.keep(blob_entry(digest), *file);
     }
@@ -164,10 +164,10 @@ void Registry::look_up(ContainerImage& image) const {
 
 void Registry::download(const ContainerImage& image, const ImageParts& parts, const fs::path& policy,
                         BlobFiles& files) const {
-    const auto directory = scratch_.fresh("pulled");
+    const auto directory = run_.scratch().fresh("pulled");
     const auto count_received = [&] {
         const auto received = bytes_in(directory);
-        log::progress(received, parts.size(), log::Unit::bytes);
+        run_.progress(received, parts.size(), Unit::bytes);
         return received;
     };
     Strings arguments{"copy", "--quiet", "--preserve-digests", source_of(image, parts.manifest.digest),
@@ -188,7 +188,7 @@ void Registry::download(const ContainerImage& image, const ImageParts& parts, co
 std::string Registry::objection_to_cached(const ContainerImage& image, const ImageParts& parts, const fs::path& policy,
                                           const BlobFiles& files) const {
     require_skopeo();
-    const auto directory = scratch_.fresh("judged");
+    const auto directory = run_.scratch().fresh("judged");
     fs::create_directory(directory);
     fs::create_symlink(files.at(parts.manifest.digest), directory / "manifest.json");
     for (const auto& [digest, file] : files) fs::create_symlink(file, directory / Blob{.digest = digest}.hex());
@@ -198,10 +198,10 @@ std::string Registry::objection_to_cached(const ContainerImage& image, const Ima
         fs::rename(*signature, directory / fmt::format("signature-{}", number));
     }
     // Only a copy asks the policy.
-    const auto copy = scratch_.fresh("admitted");
-    const auto result = run({"skopeo", "--tmpdir", scratch_.path(), "--policy", policy, "copy", "--quiet",
-                             "--preserve-digests", "dir:" + directory.string(), "dir:" + copy.string()},
-                            std::chrono::hours(1));
+    const auto copy = run_.scratch().fresh("admitted");
+    const auto result = run_program({"skopeo", "--tmpdir", run_.scratch().path(), "--policy", policy, "copy", "--quiet",
+                                     "--preserve-digests", "dir:" + directory.string(), "dir:" + copy.string()},
+                                    std::chrono::hours(1));
     fs::remove_all(copy);
     return result.status == 0 ? "" : fmt::format("{} (as it is cached)", skopeo_reason(result.err));
 }
@@ -220,7 +220,7 @@ std::map<std::string, Content> Registry::entries_of(const ContainerImage& image)
 void Registry::pull(ContainerImage& image) const {
     const auto parts = image.parts.value_or(ImageParts{});
     const auto policy = SignaturePolicy::of_user(image.record.reference);
-    const auto policy_file = policy ? scratch_.fresh("policy.json") : fs::path();
+    const auto policy_file = policy ? run_.scratch().fresh("policy.json") : fs::path();
     if (policy) write_file(policy_file, policy->text());
 
     BlobFiles files;

@@ -2,6 +2,7 @@
 
 #include "core/arch.h"
 #include "host/download_cache.h"
+#include "host/run.h"
 #include "oci/container_image.h"
 
 namespace imagebake {
@@ -10,7 +11,7 @@ namespace imagebake {
 /// adapter, so the user's logins, mirrors and signature policy count as they do for skopeo and podman.
 class Registry {
 public:
-    Registry(Arch arch, const Scratch& scratch, const DownloadRules& rules);
+    Registry(Arch arch, Run& run, const DownloadRules& rules);
 
     /// Finds the image's parts, without its layers. If it has no digest yet, it gets the one that its tag has now.
     void look_up(ContainerImage& image) const;
@@ -37,7 +38,7 @@ private:
     [[nodiscard]] std::optional<fs::path> cached(const std::string& digest) const;
 
     Arch arch_;
-    const Scratch& scratch_;
+    Run& run_;
     bool offline_;
     DownloadCache cache_;
     mutable BlobFiles documents_;  // that have been looked up, for a cache that is deleted meanwhile

@@ -32,8 +32,8 @@ Address Address::from_shown(const std::string& text) {
     return text.starts_with(in_image) ? Address{text.substr(in_image.size()), true} : Address{text, false};
 }
 
-Fetcher::Fetcher(const GuestReader* guest, const Scratch& scratch, const DownloadRules& rules)
-    : guest_(guest), scratch_(scratch), offline_(rules.offline), cache_(scratch, rules.folders) {}
+Fetcher::Fetcher(const GuestReader* guest, Run& run, const DownloadRules& rules)
+    : guest_(guest), run_(run), offline_(rules.offline), cache_(run.scratch(), rules.folders), http_(run) {}
 
 void Fetcher::copy(const Address& address, const fs::path& to, std::uint64_t limit) {
     const auto url = Url::parse(address.url);
@@ -58,7 +58,7 @@ std::string Fetcher::text(const Address& address) {
     const auto name = "index-" + sha256(url ? url->target : address.url);
     if (const auto last_copy = remote && offline_ ? cache_.take(name) : std::nullopt)
         return read_named_file(*last_copy, "the cached index", limit);
-    const auto fresh = scratch_.fresh("index");
+    const auto fresh = run_.scratch().fresh("index");
     run_fetch(address.is_waited_for, [&] { copy(address, fresh, limit); });
     if (remote) cache_.keep(name, fresh);
     return read_named_file(fresh, "the index", limit);
@@ -68,7 +68,7 @@ fs::path Fetcher::first_sound_copy(std::vector<Address>& addresses, const Checks
     Strings failures;
     auto status = ExitStatus::unmet;
     std::optional<Outage> outage;
-    auto fresh = scratch_.fresh("download");
+    auto fresh = run_.scratch().fresh("download");
     for (const auto& address : std::exchange(addresses, {})) {
         try {
             copy(address, fresh, limit);

@@ -5,6 +5,7 @@
 #include "core/reader.h"
 #include "host/download_cache.h"
 #include "host/http.h"
+#include "host/run.h"
 #include "packages/package.h"
 
 namespace imagebake {
@@ -27,7 +28,7 @@ struct Address {
 class Fetcher {
 public:
     /// It needs `guest` only for addresses that come from the image.
-    Fetcher(const GuestReader* guest, const Scratch& scratch, const DownloadRules& rules);
+    Fetcher(const GuestReader* guest, Run& run, const DownloadRules& rules);
 
     [[nodiscard]] Http& http() { return http_; }
 
@@ -47,7 +48,7 @@ private:
                                             std::uint64_t limit);
 
     const GuestReader* guest_;
-    const Scratch& scratch_;
+    Run& run_;
     bool offline_;
     DownloadCache cache_;
     Http http_;

@@ -14,7 +14,7 @@ RepositorySpec spec_of_flag(const std::string& flag) {
     RepositorySpec spec{.url = parts.at(0),
                         .suite = parts.size() > 1 ? parts[1] : "",
                         .components = parts.size() > 2 ? Strings(parts.begin() + 2, parts.end()) : Strings()};
-    spec.why = {.origin = repo_flag_origin, .where = repo_flag_origin, .author = Author::user};
+    spec.why = Why::of_flag("--repo");
     return spec;
 }
 
@@ -95,8 +95,9 @@ NamedSources name_sources(const PackageOptions& options, const Profile& profile,
     for (const auto& repository : earlier.record.repositories) {
         const auto source = NamedSource::of(repository);
         const auto& origin = source.spec.why.origin;
-        const bool stays = origin == repo_flag_origin ? !replaces_flags
-                                                      : earlier.keeps_profile && !contains(profile.read_anew, origin);
+        const bool stays = origin.kind == Origin::Kind::command_line
+                               ? !replaces_flags
+                               : earlier.keeps_profile && !contains(profile.read_anew, origin.name);
         if (stays) recorded.emplace(source_identity(source.spec), source);
     }
 
@@ -106,12 +107,12 @@ NamedSources name_sources(const PackageOptions& options, const Profile& profile,
     for (const auto& spec : specs) {
         auto source = with_keys(spec);
         const auto identity = identities.emplace_back(source_identity(spec));
-        if (spec.why.origin == kubernetes_origin) {
+        if (spec.why.is_from(Origin::Kind::kubernetes)) {
             move_to_recorded_mirror(source, vendors.makers.kubernetes, named.record.mirrors.kubernetes);
             move_to_recorded_mirror(source, vendors.makers.containerd, named.record.mirrors.containerd);
             if (source.spec.pinned_key && profile.kubernetes.fingerprints.empty())
                 append(source.spec.pinned_key->fingerprints, named.record.fingerprints);
-        } else if (spec.why.origin == repo_flag_origin && recorded.contains(identity)) {
+        } else if (spec.why.is_from(Origin::Kind::command_line) && recorded.contains(identity)) {
             // The flag may bring a login, but cannot name keys.
             source = recorded.at(identity);
             source.spec.url = spec.url;
@@ -131,7 +132,7 @@ NamedSources name_sources(const PackageOptions& options, const Profile& profile,
     }
     for (const auto& repository : earlier.record.repositories) {
         const auto source = NamedSource::of(repository);
-        if (source.spec.why.origin == repo_flag_origin && !recorded.contains(source_identity(source.spec)))
+        if (source.spec.why.is_from(Origin::Kind::command_line) && !recorded.contains(source_identity(source.spec)))
             named.forgotten.push_back(source.spec.url);
     }
     return named;

@@ -67,7 +67,7 @@ std::string verify_signed(const Scratch& scratch, const Keyring& keyring, const 
            data ? Strings{home / "signature", home / "data"} : Strings{"--output", home / "data", home / "signature"});
 
     // gpgv fails if any signature is by an unknown key, but archives sign with old and new keys at once.
-    const auto result = run(command);
+    const auto result = run_program(command);
     const auto says = [&](const char* word) { return has("\n" + result.out, std::string("\n[GNUPG:] ") + word); };
     const bool one_text = result.out.find("] PLAINTEXT ") == result.out.rfind("] PLAINTEXT ");
     const auto objections = objections_in(result.out, keyring);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "guest/entry.h"
-#include "host/log.h"
+#include "host/steps.h"
 #include "packages/mirror.h"
 
 namespace imagebake {
@@ -33,8 +33,8 @@ public:
     [[nodiscard]] virtual std::string install_script(const GuestReader& guest,
                                                      const Transaction& transaction) const = 0;
     /// What a line of that script's output makes one more of, if anything.
-    [[nodiscard]] virtual std::optional<log::Unit> counted_by(const std::string& line,
-                                                              const Transaction& transaction) const = 0;
+    [[nodiscard]] virtual std::optional<Unit> counted_by(const std::string& line,
+                                                         const Transaction& transaction) const = 0;
     /// Files that must be in the guest meanwhile.
     [[nodiscard]] virtual std::vector<Entry> files_while_installing() const = 0;
 

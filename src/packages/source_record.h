@@ -5,9 +5,6 @@
 
 namespace imagebake {
 
-/// The origin of a repository that the command line names.
-inline constexpr const char* repo_flag_origin = "--repo";
-
 /// A repository that a profile, the command line or a manifest names, with its keys at hand.
 struct NamedSource {
     RepositorySpec spec;

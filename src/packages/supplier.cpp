@@ -58,15 +58,14 @@ Strings where_to_get(const std::vector<PackageRequest>& lacking, const PackageMa
 }  // namespace
 
 Supplier::Supplier(const PackageOptions& options, const Profile& profile, const NamedSources& sources,
-                   const GuestReader& guest, const PackageDatabase& database, const Settings& os_release,
-                   const Scratch& scratch)
+                   const GuestReader& guest, const PackageDatabase& database, const Settings& os_release, Run& run)
     : options_(options),
       manager_(package_manager(database.format)),
       profile_(profile),
       codename_(value_of(os_release, "VERSION_CODENAME")),
-      scratch_(scratch),
+      run_(run),
       catalogue_(database),
-      fetcher_(&guest, scratch, options.downloads()) {
+      fetcher_(&guest, run, options.downloads()) {
     const auto image = manager_.read_repositories(guest, os_release, catalogue_.native_arch());
     keyring_.keys = image.keys;
     for (const auto& key : catalogue_.keys()) append(keyring_.keys, read_certificates(key));
@@ -209,14 +208,14 @@ void Supplier::add_repositories(const std::vector<Repository>& repositories) {
                             .allow_unsigned = waiver_.covers(repository),
                             .wants_advisories = profile_.seeks_newest(),
                             .fetcher = fetcher_,
-                            .scratch = scratch_};
+                            .scratch = run_.scratch()};
         fetched[i] = read_first_mirror(mirror, [&](const Mirror& one) { return manager_.read_indexes(one); });
     };
     const auto fetch_guarded = [&](std::size_t i) { guarded(i, [&] { fetch_one(i); }); };
     in_parallel(repositories.size(), downloads_at_once, fetch_guarded,
-                [&] { log::progress(fetcher_.http().received(), 0, log::Unit::bytes); });
+                [&] { run_.progress(fetcher_.http().received(), 0, Unit::bytes); });
 
-    const auto plain = scratch_.fresh("list");
+    const auto plain = run_.scratch().fresh("list");
     for (std::size_t i = 0; i < repositories.size(); ++i) {
         append(keyring_.keys, keys[i]);
         auto rules = repositories[i].rules;
@@ -363,7 +362,7 @@ void Supplier::add_locked(const Lock& lock) {
                                       "supply it with --packages; 'imagebake vendor' makes such a folder", fetch);
     };
     in_parallel(pins.size(), downloads_at_once, fetch_one,
-                [&] { log::progress(fetcher_.http().received(), 0, log::Unit::bytes); });
+                [&] { run_.progress(fetcher_.http().received(), 0, Unit::bytes); });
     for (std::size_t i = 0; i < pins.size(); ++i) {
         const auto directory = local.contains(pins[i].sha256) ? local.at(pins[i].sha256).directory : fs::path();
         add_file({.path = files[i], .source = pins[i].source, .directory = directory}, waiver_.covers(pins[i]));
@@ -418,7 +417,7 @@ void Supplier::fetch(Transaction& transaction) {
                          [&] { return fetcher_.file(addresses, install.checksum, package_limit); });
     };
     in_parallel(transaction.installs.size(), downloads_at_once, fetch_one,
-                [&] { log::progress(fetcher_.http().received() - before, total, log::Unit::bytes); });
+                [&] { run_.progress(fetcher_.http().received() - before, total, Unit::bytes); });
     verify(transaction);
 }
 
@@ -445,14 +444,14 @@ void Supplier::verify(const Transaction& transaction) {
     Strings key_failures;
     for (const auto& install : transaction.installs) {
         const auto& origin = origins_.at(install.origin);
-        auto verdict = manager_.verify(install.file, keyring_, scratch_);
+        auto verdict = manager_.verify(install.file, keyring_, run_.scratch());
         // A package from a lock or a directory has come without its repository, and so without that one's keys.
         const bool has_more_keys = !key_urls_.empty() || !pinned_keys_.empty();
         const bool wants_key =
             verdict.signature == Signature::unknown_key || verdict.signature == Signature::lapsed_key;
         if (wants_key && !origin.may_be_unsigned && has_more_keys) {
             key_failures = add_remote_keys();
-            verdict = manager_.verify(install.file, keyring_, scratch_);
+            verdict = manager_.verify(install.file, keyring_, run_.scratch());
         }
         if (verdict.signature == Signature::bad) {
             problems.push_back({fmt::format("{} is damaged or has been changed ({})", install.source, verdict.detail),
@@ -486,7 +485,7 @@ Lock Supplier::pin(const Transaction& transaction) {
     // An RPM is checked anew in each bake. A .deb has no signature, so the lock is all that vouches for it.
     for (const auto& [url, text] : fetched_keys_) {
         if (manager_.file_suffix() != ".rpm") break;
-        const auto file = scratch_.fresh("key");
+        const auto file = run_.scratch().fresh("key");
         write_file(file, text);
         lock.keys[url] = sha256(text);
         fetcher_.keep(file, {"sha256", lock.keys[url]});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/run.h"
 #include "packages/named_sources.h"
 #include "packages/package_manager.h"
 #include "packages/waiver.h"
@@ -11,8 +12,7 @@ namespace imagebake {
 class Supplier {
 public:
     Supplier(const PackageOptions& options, const Profile& profile, const NamedSources& sources,
-             const GuestReader& guest, const PackageDatabase& database, const Settings& os_release,
-             const Scratch& scratch);
+             const GuestReader& guest, const PackageDatabase& database, const Settings& os_release, Run& run);
 
     /// Tries the directories, then the repositories, then the profile's fallbacks; or else only the lock.
     [[nodiscard]] Transaction solve(const PackageNeeds& needs);
@@ -32,7 +32,7 @@ private:
         fs::path directory{};  // as --packages names it
     };
     using Mirrors = std::vector<Address>;
-    struct Origin {
+    struct Provider {
         std::variant<LocalFile, Mirrors> place;
         std::string name;  // by which --allow-unsigned knows it
         bool may_be_unsigned = false;
@@ -61,7 +61,7 @@ private:
     const PackageManager& manager_;
     const Profile& profile_;
     std::string codename_;
-    const Scratch& scratch_;
+    Run& run_;
     Catalogue catalogue_;
     Fetcher fetcher_;
     std::vector<Repository> repositories_;
@@ -72,7 +72,7 @@ private:
     std::vector<PinnedKey> pinned_keys_;
     std::mutex keys_mutex_;
     std::map<std::string, std::string> fetched_keys_;  // by URL
-    std::vector<Origin> origins_;
+    std::vector<Provider> origins_;
     bool sources_are_open_ = false;
     std::vector<Lock::Pin> missing_pins_;
     Strings left_out_;                      // the profile's repositories that --no-image-repos has left out

@@ -60,7 +60,7 @@ void stage_and_try(const Request& request, const Shipped& shipped, const std::op
                           .is_changed = !result.plan.empty(),
                           .is_erased = disk.has_erased()};
     {
-        const log::Step step(destination.staging_title(baked));
+        const Step step(piece.mounted.run, destination.staging_title(baked));
         disk.close();
         result.wrote_output = destination.stage(baked);
     }
@@ -68,15 +68,15 @@ void stage_and_try(const Request& request, const Shipped& shipped, const std::op
     // The overlay shows the same disk.
     const auto [file, format] =
         destination.bootable().value_or(Bootable{.file = baked.overlay, .format = DiskFormat::qcow2});
-    result.boot = machine->run(file, format, disk.size(), bus, piece.mounted.scratch);
+    result.boot = machine->try_disk(file, format, disk.size(), bus, piece.mounted.run);
     append(result.warnings, require_boot_passed(*result.boot, result.checks));
 }
 
-void publish(const Request& request, BaseImage& base, Destination& destination, Companions& companions,
+void publish(const Request& request, BaseImage& base, Destination& destination, Companions& companions, Run& run,
              Result& result) {
     const bool hashes = request.wants_hashes || !request.checksums.empty();
     {
-        const auto step = hashes ? std::make_optional<log::Step>("Hash the images") : std::nullopt;
+        const auto step = hashes ? std::make_optional<Step>(run, "Hash the images") : std::nullopt;
         result.outputs = destination.artifacts(hashes);
     }
     result.input = base.origin(request.wants_hashes);
@@ -89,43 +89,44 @@ void publish(const Request& request, BaseImage& base, Destination& destination, 
 
 }  // namespace
 
-Result bake(const Request& request, const Workshop& workshop) {
-    return attempt([&](Result& result, const Scratch& scratch) {
+Result bake(const Request& request, const Workshop& workshop, Run& run) {
+    return attempt(run, [&](Result& result) {
         require_sound_choice(request.goal.choice, workshop.shipped.profiles);
-        const auto destination = workshop.destination_of(request, scratch);
-        Companions companions(paths_of(request.companions), request.checksums, request.replaces_others, scratch);
+        const auto destination = workshop.destination_of(request, run);
+        Companions companions(paths_of(request.companions), request.checksums, request.replaces_others, run.scratch());
         std::optional<StagedFile> failed_disk;
-        if (!request.failed_disk.empty()) failed_disk.emplace(request.failed_disk, request.replaces_others, scratch);
+        if (!request.failed_disk.empty())
+            failed_disk.emplace(request.failed_disk, request.replaces_others, run.scratch());
 
-        const auto base = workshop.source_of(request.image)->fetch(scratch);
+        const auto base = workshop.source_of(request.image)->fetch(run);
         if (failed_disk) base->disk.refuse_to_replace_backing(failed_disk->name());
         companions.admit(base->disk);
         destination->prepare(base->disk, base->disk.size + request.growth.value_or(0));
         base->start_hashing();
 
-        const auto disk = workshop.open(base->disk, request.image.accelerator, request.growth, scratch);
-        Workpiece piece(*base, *disk, scratch);
+        const auto disk = workshop.open(base->disk, request.image.accelerator, request.growth, run);
+        Workpiece piece(*base, *disk, run);
         auto supplies = plan_request(request, Purpose::bake, workshop.shipped, piece, result);
         const auto machine = prepare_trial(request, supplies.answers, *disk, result);
         try {
             apply_and_check(request, std::move(supplies), piece, result);
             stage_and_try(request, workshop.shipped, machine, piece, *destination, result);
         } catch (const Error& error) {
-            if (failed_disk && keep_failed_disk(*disk, error, *failed_disk, request.image.accelerator, scratch))
+            if (failed_disk && keep_failed_disk(*disk, error, *failed_disk, request.image.accelerator, run))
                 result.failed_disk = request.failed_disk;
             throw;
         }
-        publish(request, *base, *destination, companions, result);
+        publish(request, *base, *destination, companions, run, result);
     });
 }
 
-Result preview(const Request& request, const Workshop& workshop) {
-    return attempt([&](Result& result, const Scratch& scratch) {
+Result preview(const Request& request, const Workshop& workshop, Run& run) {
+    return attempt(run, [&](Result& result) {
         require_sound_choice(request.goal.choice, workshop.shipped.profiles);
-        const auto base = workshop.source_of(request.image)->fetch(scratch);
+        const auto base = workshop.source_of(request.image)->fetch(run);
         base->start_hashing();
-        const auto disk = workshop.open(base->disk, request.image.accelerator, request.growth, scratch);
-        Workpiece piece(*base, *disk, scratch);
+        const auto disk = workshop.open(base->disk, request.image.accelerator, request.growth, run);
+        Workpiece piece(*base, *disk, run);
         (void)plan_request(request, Purpose::preview, workshop.shipped, piece, result);
     });
 }

@@ -6,9 +6,9 @@
 namespace imagebake {
 
 /// Publishes the outputs only if every check holds, and the boot test if there is one.
-[[nodiscard]] Result bake(const Request& request, const Workshop& workshop);
+[[nodiscard]] Result bake(const Request& request, const Workshop& workshop, Run& run);
 
 /// The first half of `bake`, up to the plan.
-[[nodiscard]] Result preview(const Request& request, const Workshop& workshop);
+[[nodiscard]] Result preview(const Request& request, const Workshop& workshop, Run& run);
 
 }  // namespace imagebake

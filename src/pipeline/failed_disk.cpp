@@ -24,11 +24,11 @@ void close_if_possible(Disk& disk) {
     }
 }
 
-void mark_as_failed(Guest& guest, const Error& failure) {
+void mark_as_failed(Guest& guest, const Error& failure, Run& run) {
     const auto mark = guest.resolve_parent(GuestPath(layout::failure));
     const auto manifest = guest.resolve_parent(GuestPath(layout::manifest));
     const auto said = texts(failure.problems(), [](const Problem& problem) { return describe(problem); });
-    std::vector notes{Entry::file(mark, log::redact(join(said, "")), 0600)};
+    std::vector notes{Entry::file(mark, run.redact(join(said, "")), 0600)};
     if (const auto text = guest.read(manifest, 64 * mib))
         notes.push_back(Entry::file(manifest.parent() / "manifest.failed.json", *text, 0600));
     if (guest.lstat(manifest)) guest.remove({manifest});
@@ -43,19 +43,18 @@ void mark_as_failed(Guest& guest, const Error& failure) {
 
 }  // namespace
 
-bool keep_failed_disk(Disk& disk, const Error& failure, StagedFile& file, Accelerator accelerator,
-                      const Scratch& scratch) {
+bool keep_failed_disk(Disk& disk, const Error& failure, StagedFile& file, Accelerator accelerator, Run& run) {
     try {
         stop_if_requested();
-        const log::Step step("Keep the failed disk");
+        const Step step(run, "Keep the failed disk");
         close_if_possible(disk);
         OpenDisk copy({.path = disk.overlay(), .format = DiskFormat::qcow2, .size = disk.size()}, accelerator,
-                      std::nullopt, scratch);
-        mark_as_failed(copy.guest(), failure);
+                      std::nullopt, run);
+        mark_as_failed(copy.guest(), failure, run);
         copy.close();
         file.keep_private();  // a hook that stopped halfway may have left a secret in it
         Process qemu_img(conversion(copy.overlay(), file.path(), DiskFormat::qcow2));
-        await_writing(qemu_img);
+        await_writing(qemu_img, run);
         publish_together({&file});
         return true;
     } catch (const Error& error) {

@@ -4,7 +4,6 @@
 
 #include "disk/qemu_img.h"
 #include "guest/host_support.h"
-#include "host/log.h"
 
 namespace imagebake {
 namespace {
@@ -18,17 +17,16 @@ bool needs_v3(const Survey& survey) {
 
 }  // namespace
 
-OpenDisk::OpenDisk(const InputDisk& input, Accelerator accelerator, std::optional<std::uint64_t> growth,
-                   const Scratch& scratch)
-    : scratch_(scratch),
+OpenDisk::OpenDisk(const InputDisk& input, Accelerator accelerator, std::optional<std::uint64_t> growth, Run& run)
+    : run_(run),
       size_(input.size + growth.value_or(0)),
-      overlay_(make_overlay(input.path, input.format, size_, scratch)) {
+      overlay_(make_overlay(input.path, input.format, size_, run.scratch())) {
     {
-        const log::Step step("Start the appliance");
-        appliance_ = std::make_unique<Appliance>(overlay_, scratch, accelerator);
+        const Step step(run_, "Start the appliance");
+        appliance_ = std::make_unique<Appliance>(overlay_, run.scratch(), accelerator);
     }
-    const log::Step step(growth ? "Mount and grow the image" : "Mount the image");
-    guest_ = std::make_unique<MountedGuest>(*appliance_, scratch);
+    const Step step(run_, growth ? "Mount and grow the image" : "Mount the image");
+    guest_ = std::make_unique<MountedGuest>(*appliance_, run);
     if (growth) guest_->grow_root();
 }
 
@@ -37,8 +35,8 @@ BootModes OpenDisk::boot_modes(Arch arch) {
 }
 
 Survey OpenDisk::survey() {
-    const log::Step step("Read the system");
-    auto survey = survey_image(*guest_, scratch_);
+    const Step step(run_, "Read the system");
+    auto survey = survey_image(*guest_, run_.scratch());
     if (survey.arch != host_arch) guest_->emulate(survey.arch, find_emulator(survey.arch).value_or(""));
     return survey;
 }

@@ -2,6 +2,7 @@
 
 #include "disk/input.h"
 #include "guest/mounted_guest.h"
+#include "host/run.h"
 #include "pipeline/disk.h"
 
 namespace imagebake {
@@ -9,8 +10,7 @@ namespace imagebake {
 /// A disk that is mounted in the appliance.
 class OpenDisk final : public Disk {
 public:
-    OpenDisk(const InputDisk& input, Accelerator accelerator, std::optional<std::uint64_t> growth,
-             const Scratch& scratch);
+    OpenDisk(const InputDisk& input, Accelerator accelerator, std::optional<std::uint64_t> growth, Run& run);
 
     [[nodiscard]] Guest& guest() override { return *guest_; }
     [[nodiscard]] fs::path overlay() const override { return overlay_; }
@@ -23,7 +23,7 @@ public:
     void abandon() override;
 
 private:
-    const Scratch& scratch_;
+    Run& run_;
     std::uint64_t size_;
     fs::path overlay_;
     std::unique_ptr<Appliance> appliance_;

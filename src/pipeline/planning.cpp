@@ -35,8 +35,8 @@ void cache_the_rest(const ImageSupply& supply, std::vector<ContainerImage> image
 
 }  // namespace
 
-Workpiece::Workpiece(BaseImage& fetched, Disk& opened, const Scratch& scratch)
-    : base(fetched), disk(opened), mounted(opened.guest(), scratch, opened.survey()), baseline(baseline_of(mounted)) {}
+Workpiece::Workpiece(BaseImage& fetched, Disk& opened, Run& run)
+    : base(fetched), disk(opened), mounted(opened.guest(), run, opened.survey()), baseline(baseline_of(mounted)) {}
 
 Supplies plan_request(const Request& request, Purpose purpose, const Shipped& shipped, Workpiece& piece,
                       Result& result) {
@@ -44,10 +44,9 @@ Supplies plan_request(const Request& request, Purpose purpose, const Shipped& sh
     const auto& survey = result.survey = mounted.survey;
     result.stage = Result::Stage::opened;
     refuse_failed_disk(survey);
-    const auto& goal = result.goal =
-        choose_goal(purpose, request.goal, request.packages, survey, shipped, mounted.scratch);
+    const auto& goal = result.goal = choose_goal(purpose, request.goal, request.packages, survey, shipped, mounted.run);
 
-    std::optional<log::Step> step(std::in_place, "Plan");
+    std::optional<Step> step(std::in_place, mounted.run, "Plan");
     const auto known = known_answers(goal, survey);
     auto judged = judged_draft(piece, goal, known);
     step.reset();
@@ -65,7 +64,7 @@ Supplies plan_request(const Request& request, Purpose purpose, const Shipped& sh
                                        .wants_pins = request.wants_lock};
         packages = ask_for_packages(question, mounted, goal, known, shipped);
     }
-    const ImageSupply images(request.packages, survey.arch, mounted.scratch);
+    const ImageSupply images(request.packages, survey.arch, mounted.run);
     const auto store = read_store(mounted);
     auto answers = complete_answers(mounted, goal, packages, images, store);
     if (installs || has_images) judged = judged_draft(piece, goal, answers);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checks/judge.h"
+#include "host/run.h"
 #include "pipeline/result.h"
 #include "pipeline/workshop.h"
 
@@ -13,7 +14,7 @@ struct Workpiece {
     MountedDisk mounted;
     Baseline baseline;
 
-    Workpiece(BaseImage& fetched, Disk& opened, const Scratch& scratch);
+    Workpiece(BaseImage& fetched, Disk& opened, Run& run);
 };
 
 /// What carrying out the result's plan takes beside it.

@@ -8,32 +8,32 @@
 
 namespace imagebake {
 
-Result examine(const ImageRequest& request, const GoalRequest& wish, bool wants_hash, const Workshop& workshop) {
-    return attempt([&](Result& result, const Scratch& scratch) {
+Result examine(const ImageRequest& request, const GoalRequest& wish, bool wants_hash, const Workshop& workshop,
+               Run& run) {
+    return attempt(run, [&](Result& result) {
         require_sound_choice(wish.choice, workshop.shipped.profiles);
-        const auto base = workshop.source_of(request)->fetch(scratch);
+        const auto base = workshop.source_of(request)->fetch(run);
         if (wants_hash) base->start_hashing();
-        const auto disk = workshop.open(base->disk, request.accelerator, std::nullopt, scratch);
+        const auto disk = workshop.open(base->disk, request.accelerator, std::nullopt, run);
         const auto& survey = result.survey = disk->survey();
         result.stage = Result::Stage::opened;
-        const auto& goal = result.goal = choose_goal(Purpose::check, wish, {}, survey, workshop.shipped, scratch);
+        const auto& goal = result.goal = choose_goal(Purpose::check, wish, {}, survey, workshop.shipped, run);
         if ((survey.manifest && survey.arch == host_arch) || goal.needs_runtime()) disk->require_programs_run(survey);
 
         const auto& choice = wish.choice;
         const bool asks_nothing_new =
             goal.extends_manifest && choice.with.empty() && !choice.firewall && !choice.kubernetes;
-        result.checks =
-            judge_as_it_is(disk->guest(), survey, goal, known_answers(goal, survey), asks_nothing_new, scratch);
+        result.checks = judge_as_it_is(disk->guest(), survey, goal, known_answers(goal, survey), asks_nothing_new, run);
         append(result.checks, failed_disk_findings(survey));
         if (wants_hash) result.contents = read_contents(disk->guest(), survey);
         result.input = base->origin(wants_hash);
     });
 }
 
-Result inspect(const ImageRequest& request, const Workshop& workshop) {
-    return attempt([&](Result& result, const Scratch& scratch) {
-        const auto base = workshop.source_of(request)->fetch(scratch);
-        const auto disk = workshop.open(base->disk, request.accelerator, std::nullopt, scratch);
+Result inspect(const ImageRequest& request, const Workshop& workshop, Run& run) {
+    return attempt(run, [&](Result& result) {
+        const auto base = workshop.source_of(request)->fetch(run);
+        const auto disk = workshop.open(base->disk, request.accelerator, std::nullopt, run);
         result.survey = disk->survey();
         result.stage = Result::Stage::opened;
         if (!result.survey.baked_images().empty()) disk->require_programs_run(result.survey);
@@ -42,13 +42,13 @@ Result inspect(const ImageRequest& request, const Workshop& workshop) {
 }
 
 Result try_boot(const ImageRequest& request, BootOptions options, const std::optional<ProfileChoice>& node_test,
-                const Workshop& workshop) {
-    return attempt([&](Result& result, const Scratch& scratch) {
+                const Workshop& workshop, Run& run) {
+    return attempt(run, [&](Result& result) {
         const auto& profiles = workshop.shipped.profiles;
         if (node_test) (void)profiles.check(*node_test);
-        const auto base = workshop.source_of(request)->fetch(scratch);
+        const auto base = workshop.source_of(request)->fetch(run);
         // A look inside first: an unbaked image would only be found out at the time limit.
-        const auto disk = workshop.open(base->disk, request.accelerator, std::nullopt, scratch);
+        const auto disk = workshop.open(base->disk, request.accelerator, std::nullopt, run);
         result.stage = Result::Stage::opened;
         const auto survey = disk->survey();
         refuse_failed_disk(survey);
@@ -56,13 +56,14 @@ Result try_boot(const ImageRequest& request, BootOptions options, const std::opt
             throw unmet("the image is not baked, so no verifier would report", "run 'imagebake apply' first");
         if (node_test) {
             const auto kubernetes = survey.manifest ? survey.manifest->kubernetes : std::nullopt;
-            options.order = order_node_test(profile_for({}, survey, profiles), kubernetes, profile_for(*node_test, survey, profiles).tests);
+            options.order = order_node_test(profile_for({}, survey, profiles), kubernetes,
+                                            profile_for(*node_test, survey, profiles).tests);
         }
         const BootTest machine(survey.arch, disk->boot_modes(survey.arch), options);
-        InitramfsReader initramfs(disk->guest(), scratch);
+        InitramfsReader initramfs(disk->guest(), run.scratch());
         const auto bus = choose_disk_bus(survey, initramfs, options, profiles);
         disk->abandon();
-        result.boot = machine.run(base->disk.path, base->disk.format, base->disk.size, bus, scratch);
+        result.boot = machine.try_disk(base->disk.path, base->disk.format, base->disk.size, bus, run);
     });
 }
 

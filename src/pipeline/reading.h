@@ -9,14 +9,14 @@ namespace imagebake {
 
 /// A check that does not hold is a finding, and no failure.
 [[nodiscard]] Result examine(const ImageRequest& request, const GoalRequest& goal, bool wants_hash,
-                             const Workshop& workshop);
+                             const Workshop& workshop, Run& run);
 
 /// Says what an image is and holds, whatever the profile.
-[[nodiscard]] Result inspect(const ImageRequest& request, const Workshop& workshop);
+[[nodiscard]] Result inspect(const ImageRequest& request, const Workshop& workshop, Run& run);
 
 /// Cold-boots a baked image. Its verdict is a finding too. With `node_test` it goes on to run a pod, and the tests
 /// of that profile.
 [[nodiscard]] Result try_boot(const ImageRequest& request, BootOptions options,
-                              const std::optional<ProfileChoice>& node_test, const Workshop& workshop);
+                              const std::optional<ProfileChoice>& node_test, const Workshop& workshop, Run& run);
 
 }  // namespace imagebake

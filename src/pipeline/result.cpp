@@ -4,18 +4,19 @@
 
 namespace imagebake {
 
-Result attempt(const std::function<void(Result&, const Scratch&)>& work) {
+Result attempt(Run& run, const std::function<void(Result&)>& work) {
     Result result;
     try {
-        result.scratch = std::make_unique<Scratch>();
-        work(result, *result.scratch);
+        (void)run.scratch();  // a host without one fails before anything is claimed
+        work(result);
     } catch (const FailedChecks& failed) {
         result.checks = failed.findings();
         result.failure.emplace(failed);
     } catch (const Error& error) {
         result.failure = error;
     }
-    result.timings = log::timings();
+    result.scratch = run.take_scratch();
+    result.timings = run.timings();
     return result;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "apply/record.h"
-#include "host/log.h"
+#include "host/run.h"
+#include "host/steps.h"
 #include "packages/lock.h"
 #include "places/artifact.h"
 #include "plan/plan.h"
@@ -31,10 +32,10 @@ struct Result {
     std::vector<Artifact> outputs{};
     fs::path failed_disk{};     // if one was kept
     bool wrote_output = false;  // an image that needs nothing is left in its place
-    std::vector<log::Timing> timings{};
+    std::vector<Timing> timings{};
 };
 
 /// Has `work` fill in a result. An `Error` ends up in it; only `Interrupted` is thrown.
-[[nodiscard]] Result attempt(const std::function<void(Result&, const Scratch&)>& work);
+[[nodiscard]] Result attempt(Run& run, const std::function<void(Result&)>& work);
 
 }  // namespace imagebake

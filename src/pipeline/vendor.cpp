@@ -2,7 +2,6 @@
 
 #include "core/interrupt.h"
 #include "host/digest.h"
-#include "host/log.h"
 #include "oci/registry.h"
 #include "packages/fetcher.h"
 #include "places/vendor_folder.h"
@@ -41,13 +40,14 @@ Arch arch_for(const VendorRequest& request, const Lock& lock) {
 
 class Copier {
 public:
-    Copier(const VendorRequest& request, const Scratch& scratch)
-        : lock_(request.sources.lock.value()),
+    Copier(const VendorRequest& request, Run& run)
+        : run_(run),
+          lock_(request.sources.lock.value()),
           arch_(arch_for(request, lock_)),
           rules_(rules_for(request)),
-          folder_(request.folder, scratch),
-          fetcher_(nullptr, scratch, rules_),
-          registry_(arch_, scratch, rules_),
+          folder_(request.folder, run.scratch()),
+          fetcher_(nullptr, run, rules_),
+          registry_(arch_, run, rules_),
           vendored_{.folder = request.folder, .base = lock_.base} {
         // A lock is no word of the user's on who may have a password.
         if (!rules_.offline)
@@ -57,7 +57,7 @@ public:
 
     void copy_packages() {
         if (lock_.pins.empty()) return;
-        const log::Step step("Copy " + count_of(lock_.pins.size(), "package"));
+        const Step step(run_, "Copy " + count_of(lock_.pins.size(), "package"));
         const auto local = package_files_in(rules_.folders);
         for (const auto& pin : lock_.pins) {
             const auto address = Address::from_shown(pin.source);
@@ -72,7 +72,7 @@ public:
                                              ? fetcher_.file(sources, {"sha256", pin.sha256}, largest_download)
                                              : found->second);
             });
-            log::progress(++vendored_.packages, lock_.pins.size(), log::Unit::packages);
+            run_.progress(++vendored_.packages, lock_.pins.size(), Unit::packages);
         }
     }
 
@@ -80,14 +80,14 @@ public:
         auto all = lock_.downloads;
         all.insert(lock_.keys.begin(), lock_.keys.end());
         if (all.empty()) return;
-        const log::Step step("Copy " + count_of(all.size(), "download"));
+        const Step step(run_, "Copy " + count_of(all.size(), "download"));
         for (const auto& download : all) {
             try_to_get(download.first, "run this on the machine that wrote the lock, whose cache holds it", [&] {
                 const auto& [url, sum] = download;
                 const auto file = fetcher_.file({{.url = url}}, {"sha256", sum}, largest_download);
                 folder_.add_download("sha256-" + sum, Content(file, 0, fs::file_size(file), sum));
             });
-            log::progress(++vendored_.downloads, all.size(), log::Unit::files);
+            run_.progress(++vendored_.downloads, all.size(), Unit::files);
         }
     }
 
@@ -98,7 +98,7 @@ public:
                 vendored_.left_out.push_back(name + " comes from an archive that the profile names");
                 continue;
             }
-            const log::Step step("Copy " + name);
+            const Step step(run_, "Copy " + name);
             try_to_get(name, "", [&] { copy_image(name, pin.second); });
             ++vendored_.images;
         }
@@ -132,6 +132,7 @@ private:
         }
     }
 
+    Run& run_;
     const Lock& lock_;
     Arch arch_;
     DownloadRules rules_;
@@ -145,9 +146,8 @@ private:
 
 }  // namespace
 
-Vendored vendor(const VendorRequest& request) {
-    const Scratch scratch;
-    Copier copier(request, scratch);
+Vendored vendor(const VendorRequest& request, Run& run) {
+    Copier copier(request, run);
     copier.copy_packages();
     copier.copy_downloads();
     copier.copy_images();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/run.h"
 #include "packages/package_options.h"
 
 namespace imagebake {
@@ -23,6 +24,6 @@ struct Vendored {
 
 /// Copies all that the lock names into the folder: from the user's directories, the cache or else its source.
 /// Throws, naming everything that could not be had.
-[[nodiscard]] Vendored vendor(const VendorRequest& request);
+[[nodiscard]] Vendored vendor(const VendorRequest& request, Run& run);
 
 }  // namespace imagebake

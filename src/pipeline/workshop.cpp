@@ -11,13 +11,13 @@ std::unique_ptr<Source> find_source(const ImageRequest& request) {
     return std::make_unique<FileSource>(request.file, request.input);
 }
 
-std::unique_ptr<Destination> find_destination(const Request& request, const Scratch& scratch) {
-    return std::make_unique<FileDestination>(request.outputs, scratch);
+std::unique_ptr<Destination> find_destination(const Request& request, Run& run) {
+    return std::make_unique<FileDestination>(request.outputs, run);
 }
 
 std::unique_ptr<Disk> open_in_appliance(const InputDisk& input, Accelerator accelerator,
-                                        std::optional<std::uint64_t> growth, const Scratch& scratch) {
-    return std::make_unique<OpenDisk>(input, accelerator, growth, scratch);
+                                        std::optional<std::uint64_t> growth, Run& run) {
+    return std::make_unique<OpenDisk>(input, accelerator, growth, run);
 }
 
 }  // namespace

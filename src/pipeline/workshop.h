@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/run.h"
 #include "pipeline/disk.h"
 #include "pipeline/request.h"
 #include "places/destination.h"
@@ -12,10 +13,8 @@ namespace imagebake {
 struct Workshop {
     Shipped shipped;
     std::function<std::unique_ptr<Source>(const ImageRequest&)> source_of;
-    std::function<std::unique_ptr<Destination>(const Request&, const Scratch&)> destination_of;
-    std::function<std::unique_ptr<Disk>(const InputDisk&, Accelerator, std::optional<std::uint64_t> growth,
-                                        const Scratch&)>
-        open;
+    std::function<std::unique_ptr<Destination>(const Request&, Run&)> destination_of;
+    std::function<std::unique_ptr<Disk>(const InputDisk&, Accelerator, std::optional<std::uint64_t> growth, Run&)> open;
 
     static Workshop of_this_host();
 };

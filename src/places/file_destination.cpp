@@ -4,8 +4,8 @@
 
 namespace imagebake {
 
-FileDestination::FileDestination(const std::vector<OutputOptions>& options, const Scratch& scratch)
-    : options_(options), outputs_(options, scratch) {}
+FileDestination::FileDestination(const std::vector<OutputOptions>& options, Run& run)
+    : run_(run), options_(options), outputs_(options, run) {}
 
 void FileDestination::prepare(const InputDisk& base, std::uint64_t size) {
     outputs_.admit(base, size);
@@ -46,7 +46,7 @@ std::optional<Bootable> FileDestination::bootable() {
 std::vector<Artifact> FileDestination::artifacts(bool wants_hashes) {
     std::vector<fs::path> contents;
     for (const auto* file : outputs_.files()) contents.push_back(kept_.value_or(file->path()));
-    const auto sums = wants_hashes ? hash_files(contents) : Strings(contents.size());
+    const auto sums = wants_hashes ? hash_files(contents, run_) : Strings(contents.size());
     std::vector<Artifact> all;
     for (std::size_t i = 0; i < contents.size(); ++i) {
         all.push_back({.address = options_[i].path,

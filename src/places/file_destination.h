@@ -1,6 +1,7 @@
 #pragma once
 
 #include "disk/outputs.h"
+#include "host/run.h"
 #include "places/destination.h"
 
 namespace imagebake {
@@ -9,7 +10,7 @@ namespace imagebake {
 class FileDestination final : public Destination {
 public:
     /// Claims the names, which is quick.
-    FileDestination(const std::vector<OutputOptions>& options, const Scratch& scratch);
+    FileDestination(const std::vector<OutputOptions>& options, Run& run);
 
     void prepare(const InputDisk& base, std::uint64_t size) override;
     [[nodiscard]] std::string staging_title(const BakedDisk& disk) const override;
@@ -21,6 +22,7 @@ public:
 private:
     [[nodiscard]] bool stays_in_place(const BakedDisk& disk) const;
 
+    Run& run_;
     std::vector<OutputOptions> options_;
     Outputs outputs_;
     std::optional<fs::path> kept_;  // the base, if nothing was written

@@ -8,7 +8,7 @@ namespace {
 
 class BaseFile final : public BaseImage {
 public:
-    BaseFile(InputDisk opened, const Scratch& scratch) : BaseImage(std::move(opened)), scratch_(scratch) {}
+    BaseFile(InputDisk opened, Run& run) : BaseImage(std::move(opened)), run_(run) {}
 
     void start_hashing() override { (void)sums(); }
 
@@ -30,18 +30,18 @@ private:
     FileSums& sums() {
         std::vector files{disk.given};
         append(files, disk.backing);
-        if (!sums_) sums_.emplace(files, scratch_);
+        if (!sums_) sums_.emplace(files, run_);
         return *sums_;
     }
 
-    const Scratch& scratch_;
+    Run& run_;
     std::optional<FileSums> sums_;
 };
 
 }  // namespace
 
-std::unique_ptr<BaseImage> FileSource::fetch(const Scratch& scratch) const {
-    return std::make_unique<BaseFile>(open_input(file_, options_, scratch), scratch);
+std::unique_ptr<BaseImage> FileSource::fetch(Run& run) const {
+    return std::make_unique<BaseFile>(open_input(file_, options_, run), run);
 }
 
 }  // namespace imagebake

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/run.h"
 #include "places/source.h"
 
 namespace imagebake {
@@ -8,7 +9,7 @@ namespace imagebake {
 class FileSource final : public Source {
 public:
     FileSource(fs::path file, InputOptions options) : file_(std::move(file)), options_(options) {}
-    [[nodiscard]] std::unique_ptr<BaseImage> fetch(const Scratch& scratch) const override;
+    [[nodiscard]] std::unique_ptr<BaseImage> fetch(Run& run) const override;
 
 private:
     fs::path file_;

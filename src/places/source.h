@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "disk/input.h"
+#include "host/run.h"
 #include "packages/lock.h"
 #include "places/artifact.h"
 
@@ -28,7 +29,7 @@ public:
 class Source {
 public:
     virtual ~Source() = default;
-    [[nodiscard]] virtual std::unique_ptr<BaseImage> fetch(const Scratch& scratch) const = 0;
+    [[nodiscard]] virtual std::unique_ptr<BaseImage> fetch(Run& run) const = 0;
 };
 
 }  // namespace imagebake

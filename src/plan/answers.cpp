@@ -1,6 +1,5 @@
 #include "plan/answers.h"
 
-#include "host/log.h"
 #include "kubernetes/images.h"
 #include "kubernetes/kubeadm.h"
 
@@ -17,11 +16,11 @@ std::optional<BakedKubernetes> ask_of_kubernetes(MountedDisk& disk, const Goal& 
     const auto& spec = goal.profile.kubernetes;
     if (!spec.version) return std::nullopt;
     for (const auto& file : goal.payload.files) {
-        if (is_kubeadm_program(file.entry)) return ask_kubeadm(disk.guest, spec, file.entry.content);
+        if (is_kubeadm_program(file.entry)) return ask_kubeadm(disk.guest, spec, file.entry.content, disk.run);
     }
-    const auto program = kubeadm_in(packages, disk.scratch);
+    const auto program = kubeadm_in(packages, disk.run.scratch());
     if (auto known = known_of_kubernetes(goal, disk.survey); known && !program) return known;
-    return ask_kubeadm(disk.guest, spec, program);
+    return ask_kubeadm(disk.guest, spec, program, disk.run);
 }
 
 std::vector<ContainerImage> images_for(const Goal& goal, const std::optional<BakedKubernetes>& kubernetes,
@@ -40,7 +39,7 @@ Answers known_answers(const Goal& goal, const Survey& survey) {
 
 PinnedImages read_store(MountedDisk& disk) {
     if (disk.survey.baked_images().empty()) return {};
-    const log::Step step("Read containerd's store");
+    const Step step(disk.run, "Read containerd's store");
     return read_pinned_images(disk.guest);
 }
 

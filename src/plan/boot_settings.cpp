@@ -163,7 +163,7 @@ BootStyle boot_style(const GuestReader& image) {
 }
 
 std::optional<GuestPath> entry_file(const Kernel& kernel) {
-    const GuestPath file(kernel.entry.substr(0, kernel.entry.rfind(':')));
+    const GuestPath file(kernel.entry.name);
     return file.parent() == entries_directory ? std::optional(file) : std::nullopt;
 }
 

@@ -49,7 +49,7 @@ void require_sound_choice(const ProfileChoice& choice, const ProfileLibrary& lib
 }
 
 Goal choose_goal(Purpose purpose, const GoalRequest& request, const PackageOptions& packages, const Survey& survey,
-                 const Shipped& shipped, const Scratch& scratch) {
+                 const Shipped& shipped, Run& run) {
     const auto& manifest = survey.manifest;
     const auto [profile, evidence] = choose_profile(request.choice, survey, shipped.profiles);
     log::info(fmt::format("{}, {}, {}", survey.pretty_name(), name_of(survey.arch),
@@ -61,7 +61,7 @@ Goal choose_goal(Purpose purpose, const GoalRequest& request, const PackageOptio
     const bool extends_manifest = request.choice.profile.empty() && manifest;
     if (!extends_manifest || !manifest->enforces()) refuse_reckless(profile);
 
-    auto payload = gather_payload(profile, survey.arch, packages.downloads(), scratch);
+    auto payload = gather_payload(profile, survey.arch, packages.downloads(), run);
     if (extends_manifest) carry_over(*manifest, profile, payload);
     const auto* kernel = default_kernel(survey.kernels);
     return {.profile = profile,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/run.h"
 #include "packages/package_options.h"
 #include "plan/goal.h"
 #include "plan/shipped.h"
@@ -20,7 +21,7 @@ void require_sound_choice(const ProfileChoice& choice, const ProfileLibrary& lib
 
 /// Chooses the profile, says why, and reads its files and hooks.
 [[nodiscard]] Goal choose_goal(Purpose purpose, const GoalRequest& request, const PackageOptions& packages,
-                               const Survey& survey, const Shipped& shipped, const Scratch& scratch);
+                               const Survey& survey, const Shipped& shipped, Run& run);
 
 /// Only the profile, without a word.
 [[nodiscard]] Profile profile_for(const ProfileChoice& choice, const Survey& survey, const ProfileLibrary& library);

@@ -43,7 +43,7 @@ Draft make_draft(MountedDisk& disk, const Goal& goal, const Answers& answers) {
     auto all_edits = files.edits_for(baked ? baked->recipe : std::nullopt);
     append(all_edits, files.cleaning);
     const Projection planned(disk.guest, all_edits);
-    auto survey = survey_again(disk.survey, planned, paths_of(all_edits), disk.scratch);
+    auto survey = survey_again(disk.survey, planned, paths_of(all_edits), disk.run.scratch());
 
     auto needed = needed_packages(planned, survey, goal, answers);
     auto boot = plan_boot_change(disk.guest, survey, goal, files.edits, answers, disk.initramfs);

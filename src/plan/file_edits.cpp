@@ -66,15 +66,15 @@ public:
             const auto wanted = wanted_.find(place);
             const bool is_wanted = wanted != wanted_.end() && (wanted->second->entry.type == FileType::directory) ==
                                                                   (file->entry.type == FileType::directory);
-            if (now == nullptr || is_wanted || file->origin == Manifest::Origin::found || now->type != file->entry.type)
+            if (now == nullptr || is_wanted || file->origin == Manifest::Before::found || now->type != file->entry.type)
                 continue;
             if (now->type == FileType::directory) {
                 const auto& children = places_.children.at(place);
                 const auto goes = [&](const GuestPath& child) { return removed_.contains(child); };
-                if (file->origin != Manifest::Origin::created || !std::all_of(children.begin(), children.end(), goes))
+                if (file->origin != Manifest::Before::created || !std::all_of(children.begin(), children.end(), goes))
                     continue;
             }
-            if (file->origin == Manifest::Origin::replaced && wanted == wanted_.end()) {
+            if (file->origin == Manifest::Before::replaced && wanted == wanted_.end()) {
                 result_.warnings.push_back(
                     {place.str() + " is removed, and the image's own file that it had replaced does not come back",
                      "bake the original image to keep that file"});
@@ -120,21 +120,21 @@ public:
     }
 
 private:
-    [[nodiscard]] Manifest::Origin origin_of(const GuestPath& place, bool met, const Entry* now) const {
+    [[nodiscard]] Manifest::Before origin_of(const GuestPath& place, bool met, const Entry* now) const {
         const auto old = earlier_.find(place);
-        if (old != earlier_.end() && old->second->origin != Manifest::Origin::found) return old->second->origin;
-        if (met) return Manifest::Origin::found;
-        return now == nullptr ? Manifest::Origin::created : Manifest::Origin::replaced;
+        if (old != earlier_.end() && old->second->origin != Manifest::Before::found) return old->second->origin;
+        if (met) return Manifest::Before::found;
+        return now == nullptr ? Manifest::Before::created : Manifest::Before::replaced;
     }
 
-    void record(const WantedEntry& wanted, const Entry& entry, Manifest::Origin origin) {
+    void record(const WantedEntry& wanted, const Entry& entry, Manifest::Before origin) {
         if (wanted.is_given_back) return;
-        if (origin != Manifest::Origin::found) result_.owned.push_back(entry.path);
-        if (origin == Manifest::Origin::found && implied_places_.contains(entry.path)) return;
+        if (origin != Manifest::Before::found) result_.owned.push_back(entry.path);
+        if (origin == Manifest::Before::found && implied_places_.contains(entry.path)) return;
         result_.files.push_back({.entry = entry,
                                  .origin = origin,
                                  .is_payload = wanted.is_payload,
-                                 .from = wanted.is_payload ? wanted.why.origin : "",
+                                 .from = wanted.is_payload ? wanted.why.origin.name : "",
                                  .url = wanted.url});
     }
 

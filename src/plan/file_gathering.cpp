@@ -6,10 +6,8 @@
 #include "guest/spool.h"
 #include "host/digest.h"
 #include "host/gzip.h"
-#include "host/log.h"
 #include "host/parallel.h"
 #include "packages/fetcher.h"
-#include "plan/placed_error.h"
 #include "profile/document.h"
 
 namespace imagebake {
@@ -28,11 +26,11 @@ std::uint32_t usual_mode(bool can_be_run, bool is_secret) {
     return (can_be_run ? 0755U : 0644U) & (is_secret ? 0700U : 0777U);
 }
 
-Content read_content(const fs::path& file) {
+Content read_content(const fs::path& file, Run& run) {
     constexpr auto worth_a_step = 128 * mib;
     if (fs::file_size(file) < worth_a_step) return Content::of_file(file);
-    const log::Step step("Read " + file.filename().string());
-    return {file, 0, fs::file_size(file), hash_files({file}).at(0)};
+    const Step step(run, "Read " + file.filename().string());
+    return {file, 0, fs::file_size(file), hash_files({file}, run).at(0)};
 }
 
 /// Whether other users of the host are kept from a file or directory. The directories that lead to `base` do not count:
@@ -51,19 +49,20 @@ bool is_private_on_host(const fs::path& path, const fs::path& base) {
 
 class FileGatherer {
 public:
-    FileGatherer(const FileSpec& spec, std::vector<WantedEntry>& entries, std::uint64_t largest_file = largest_member)
-        : spec_(spec), entries_(entries), largest_file_(largest_file) {}
+    FileGatherer(const FileSpec& spec, std::vector<WantedEntry>& entries, Run& run,
+                 std::uint64_t largest_file = largest_member)
+        : spec_(spec), entries_(entries), run_(run), largest_file_(largest_file) {}
 
-    void gather(Arch arch, const DownloadRules& downloads, const Scratch& scratch) {
+    void gather(Arch arch, const DownloadRules& downloads) {
         std::visit(Overloaded{
                        [&](const FileSpec::Text& text) {
                            add(Entry::file(spec_.path, text.content, spec_.mode.value_or(0644)));
                        },
                        [&](const FileSpec::Copy& copy) { add_copy(path_for_arch(copy.source, arch), copy.base); },
                        [&](const FileSpec::Archive& archive) {
-                           add_archive(path_for_arch(archive.file, arch), scratch.fresh("unpacked"));
+                           add_archive(path_for_arch(archive.file, arch), run_.scratch().fresh("unpacked"));
                        },
-                       [&](const FileSpec::Download& download) { add_download(download, arch, downloads, scratch); },
+                       [&](const FileSpec::Download& download) { add_download(download, arch, downloads); },
                        [&](const FileSpec::Link& link) { add(Entry::link(spec_.path, link.target)); },
                        [&](const FileSpec::Directory&) { add_top_directory(); },
                        [&](const FileSpec::Absent&) { add({spec_.path}, WantedEntry::Kind::absent); },
@@ -112,7 +111,7 @@ private:
                 .mode = usual_mode(runs, is_secret),
                 .uid = 0,
                 .gid = 0,
-                .content = read_content(from)};
+                .content = read_content(from, run_)};
     }
 
     void add_copy(const fs::path& source, const fs::path& base) {
@@ -147,25 +146,24 @@ private:
         }
     }
 
-    void add_download(const FileSpec::Download& download, Arch arch, const DownloadRules& downloads,
-                      const Scratch& scratch) {
+    void add_download(const FileSpec::Download& download, Arch arch, const DownloadRules& downloads) {
         const auto url = for_arch(download.url, arch);
         url_ = shown_url(url);
         if (!download.sha256.contains(arch))
             throw refusal("it has no sha256 for " + name_of(arch), "add one, since this image is for " + name_of(arch));
         const auto& sum = download.sha256.at(arch);
-        const log::Step step("Fetch " + url_.substr(url_.rfind('/') + 1));
+        const Step step(run_, "Fetch " + url_.substr(url_.rfind('/') + 1));
         // Its host is not trusted: a file often comes from a public site, which must not get a mirror's password.
-        Fetcher fetcher(nullptr, scratch, downloads);
+        Fetcher fetcher(nullptr, run_, downloads);
         fs::path file;
         const auto fetch = [&](std::size_t /*only*/) {
             file = with_context_at(
                 spec_.why.where, "cannot get " + spec_.path.str(), "check its 'url' and 'sha256'",
                 [&] { return fetcher.file({{.url = url}}, {.algorithm = "sha256", .hex = sum}, largest_member); });
         };
-        in_parallel(1, 1, fetch, [&] { log::progress(fetcher.http().received(), 0, log::Unit::bytes); });
+        in_parallel(1, 1, fetch, [&] { run_.progress(fetcher.http().received(), 0, Unit::bytes); });
         if (download.is_archive) {
-            add_archive(file, scratch.fresh("unpacked"));
+            add_archive(file, run_.scratch().fresh("unpacked"));
             return;
         }
         // A server tells no mode.
@@ -229,6 +227,7 @@ private:
 
     const FileSpec& spec_;
     std::vector<WantedEntry>& entries_;
+    Run& run_;
     std::uint64_t largest_file_;
     fs::path from_;
     std::string url_;
@@ -237,20 +236,20 @@ private:
 }  // namespace
 
 std::vector<WantedEntry> gather_files(const std::vector<FileSpec>& files, Arch arch, const DownloadRules& downloads,
-                                      const Scratch& scratch) {
+                                      Run& run) {
     std::vector<WantedEntry> entries;
-    for (const auto& spec : files) FileGatherer(spec, entries).gather(arch, downloads, scratch);
+    for (const auto& spec : files) FileGatherer(spec, entries, run).gather(arch, downloads);
     return entries;
 }
 
-std::vector<Entry> gather_inputs(const HookSpec& hook, Arch arch, const Scratch& scratch) {
+std::vector<Entry> gather_inputs(const HookSpec& hook, Arch arch, Run& run) {
     std::vector<WantedEntry> gathered;
     for (const auto& input : hook.inputs) {
         const auto source = path_for_arch(input, arch);
         const FileSpec spec{.path = GuestPath(source.filename().string()),
                             .what = FileSpec::Copy{.source = source, .base = hook.base},
                             .why = hook.why};
-        FileGatherer(spec, gathered, UINT64_MAX).gather(arch, {.offline = true}, scratch);
+        FileGatherer(spec, gathered, run, UINT64_MAX).gather(arch, {.offline = true});
     }
     std::vector<Entry> inputs;
     inputs.reserve(gathered.size());

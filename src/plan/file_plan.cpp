@@ -70,7 +70,7 @@ std::uint32_t manifest_mode(const Manifest& manifest, const GuestReader& planned
 std::vector<WantedEntry> default_entries(const Survey& survey, const Answers& answers) {
     if (!answers.kubernetes) return {};
     return {{.entry = containerd_config_file(*answers.kubernetes, *survey.packages, answers.transaction()),
-             .why = {.reason = containerd_config_reason, .origin = kubernetes_origin, .author = Author::shipped}}};
+             .why = {.reason = containerd_config_reason, .origin = Origin::kubernetes(), .author = Author::shipped}}};
 }
 
 /// Of a file in a directory that other users cannot enter, a plan shows nothing.
@@ -108,7 +108,7 @@ FilePlan plan_under(const Conditions& conditions, const GuestReader& image, cons
     for (auto& file : manifest.files) {
         const auto& path = file.entry.path;
         wanted_paths.insert(path);
-        if (file.origin == Manifest::Origin::replaced && undoing.originals.contains(path))
+        if (file.origin == Manifest::Before::replaced && undoing.originals.contains(path))
             file.original = undoing.originals.at(path);
     }
     auto hooks = plan_hooks(survey, goal, files.edits, answers);

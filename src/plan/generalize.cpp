@@ -122,8 +122,8 @@ public:
         for (const auto& swap : read_swaps(image_)) {
             if (!swap.source.starts_with('/') || !image_.is(FileType::file, GuestPath(swap.source))) continue;
             files.push_back(swap.source);
-            if (!swap.where.ends_with(".swap")) continue;
-            const GuestPath unit(swap.where);
+            if (!swap.where.name.ends_with(".swap")) continue;
+            const GuestPath unit(swap.where.name);
             for (const auto& link : image_.glob("/etc/systemd/system/*/*.swap")) {
                 if (link.name() == unit.name()) remove(link, reason);
             }

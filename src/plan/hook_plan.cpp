@@ -47,7 +47,7 @@ HookPlan plan_hooks(const Survey& survey, const Goal& goal, const std::vector<Ed
     for (const auto& hook : goal.payload.hooks) {
         const auto fingerprint = hook.fingerprint();
         plan.records.push_back(
-            {.name = hook.public_name, .sha256 = fingerprint, .rerun = hook.rerun, .from = hook.why.origin});
+            {.name = hook.public_name, .sha256 = fingerprint, .rerun = hook.rerun, .from = hook.why.origin.name});
         const auto ran =
             std::find_if(done.begin(), done.end(), [&](const auto& old) { return old.sha256 == fingerprint; });
         if (ran == done.end()) {

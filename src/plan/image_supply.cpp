@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "host/log.h"
 #include "kubernetes/images.h"
-#include "plan/placed_error.h"
 
 namespace imagebake {
 namespace {
@@ -16,8 +14,8 @@ void for_image(const ContainerImage& image, const std::function<void()>& work) {
 
 }  // namespace
 
-ImageSupply::ImageSupply(const PackageOptions& options, Arch arch, const Scratch& scratch)
-    : lock_(options.lock), registry_(arch, scratch, options.downloads()) {}
+ImageSupply::ImageSupply(const PackageOptions& options, Arch arch, Run& run)
+    : run_(run), lock_(options.lock), registry_(arch, run, options.downloads()) {}
 
 void ImageSupply::follow_lock(ContainerImage& image) const {
     if (!lock_) return;
@@ -34,7 +32,7 @@ void ImageSupply::follow_lock(ContainerImage& image) const {
 
 std::vector<ContainerImage> ImageSupply::looked_up(std::vector<ContainerImage> images,
                                                    const PinnedImages& store) const {
-    std::optional<log::Step> step;
+    std::optional<Step> step;
     for (auto& image : images) {
         const bool is_as_baked = !image.parts && image.record.size != 0;
         if (is_as_baked && is_stored(image.record, store)) {
@@ -48,7 +46,7 @@ std::vector<ContainerImage> ImageSupply::looked_up(std::vector<ContainerImage> i
         }
         follow_lock(image);
         if (image.is_from_archive) continue;
-        if (!step) step.emplace("Find container images");
+        if (!step) step.emplace(run_, "Find container images");
         for_image(image, [&] { registry_.look_up(image); });
     }
     return images;
@@ -57,7 +55,7 @@ std::vector<ContainerImage> ImageSupply::looked_up(std::vector<ContainerImage> i
 std::vector<ContainerImage> ImageSupply::pulled(std::vector<ContainerImage> images) const {
     for (auto& image : images) {
         if (!image.parts || !image.contents.empty()) continue;
-        const log::Step step("Pull " + image.record.reference.key());
+        const Step step(run_, "Pull " + image.record.reference.key());
         for_image(image, [&] { registry_.pull(image); });
     }
     return images;

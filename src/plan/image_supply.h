@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/run.h"
 #include "kubernetes/store.h"
 #include "oci/registry.h"
 #include "packages/package_options.h"
@@ -9,7 +10,7 @@ namespace imagebake {
 /// Finds and pulls the container images of a goal, all on the host.
 class ImageSupply {
 public:
-    ImageSupply(const PackageOptions& options, Arch arch, const Scratch& scratch);
+    ImageSupply(const PackageOptions& options, Arch arch, Run& run);
 
     /// The images, each with its digest: the lock's, the manifest's, or what its tag stands for now. Those that `store`
     /// lacks also get their parts, and so their size.
@@ -21,6 +22,7 @@ public:
 private:
     void follow_lock(ContainerImage& image) const;
 
+    Run& run_;
     const std::optional<Lock>& lock_;
     Registry registry_;
 };

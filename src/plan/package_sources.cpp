@@ -50,7 +50,7 @@ SourceRecord sources_to_record(const PackageOptions& options, const Profile& pro
 
 PackageAnswer ask_for_packages(const PackageQuestion& question, MountedDisk& disk, const Goal& goal,
                                const Answers& known, const Shipped& shipped) {
-    std::optional<log::Step> step(std::in_place, "Find packages");
+    std::optional<Step> step(std::in_place, disk.run, "Find packages");
     const auto& options = question.options;
     const auto& survey = disk.survey;
     auto needs = question.needs;
@@ -60,7 +60,7 @@ PackageAnswer ask_for_packages(const PackageQuestion& question, MountedDisk& dis
         sources_of(options, may_be_idle ? without_idle_repositories(goal.profile, needs) : goal.profile,
                    goal.extends_manifest, survey, shipped);
     warn_of_forgotten_sources(sources);
-    Supplier supplier(options, goal.profile, sources, disk.guest, survey.database, survey.os_release, disk.scratch);
+    Supplier supplier(options, goal.profile, sources, disk.guest, survey.database, survey.os_release, disk.run);
 
     std::optional<KernelRelease> latest_kernel;
     if (goal.profile.kernel.kind() == KernelChoice::Kind::latest) {
@@ -77,7 +77,7 @@ PackageAnswer ask_for_packages(const PackageQuestion& question, MountedDisk& dis
         std::none_of(installs.begin(), installs.end(), [](const Install& install) { return install.file.empty(); });
     if (all_here || question.wants_files || question.wants_pins || plan_needs_files(transaction, goal.profile)) {
         if (!installs.empty())
-            step.emplace((all_here ? "Verify " : "Fetch and verify ") + count_of(installs.size(), "package"));
+            step.emplace(disk.run, (all_here ? "Verify " : "Fetch and verify ") + count_of(installs.size(), "package"));
         supplier.fetch(transaction);
     }
     auto pins = question.wants_pins ? supplier.pin(transaction) : Lock();

@@ -1,14 +1,12 @@
 #include "plan/payload.h"
 
-#include "host/log.h"
 #include "oci/saved_images.h"
 #include "plan/file_gathering.h"
-#include "plan/placed_error.h"
 
 namespace imagebake {
 namespace {
 
-Hook read_hook(const HookSpec& spec, Arch arch, const Scratch& scratch) {
+Hook read_hook(const HookSpec& spec, Arch arch, Run& run) {
     auto text = spec.script() == nullptr ? spec.command()
                                          : read_named_file(path_for_arch(*spec.script(), arch), "the hook", 64 * mib);
     const bool is_program = text.starts_with("\177ELF");
@@ -20,21 +18,21 @@ Hook read_hook(const HookSpec& spec, Arch arch, const Scratch& scratch) {
             .environment = spec.environment,
             .timeout = spec.timeout,
             .why = spec.why,
-            .inputs = gather_inputs(spec, arch, scratch),
+            .inputs = gather_inputs(spec, arch, run),
             .rerun = spec.rerun};
 }
 
-std::vector<ContainerImage> read_images(const ImageSpec& spec, Arch arch, const Scratch& scratch) {
+std::vector<ContainerImage> read_images(const ImageSpec& spec, Arch arch, Run& run) {
     std::vector<ContainerImage> images;
     if (spec.archive.empty() && spec.reference) {
         images.push_back({.record = {.reference = *spec.reference, .digest = spec.reference->digest}});
     } else {
         const auto archive = path_for_arch(spec.archive, arch);
-        const log::Step step("Read " + archive.filename().string());
+        const Step step(run, "Read " + archive.filename().string());
         if (!fs::is_regular_file(archive))
             throw bad_input(archive.string() + " is no file", "pack a directory with tar").at(spec.why.where);
         images = with_context_at(spec.why.where, "cannot use " + archive.filename().string(), "",
-                                 [&] { return read_saved_images(archive, spec.reference, arch, scratch); });
+                                 [&] { return read_saved_images(archive, spec.reference, arch, run.scratch()); });
     }
     for (auto& image : images) {
         image.why = spec.why;
@@ -52,11 +50,11 @@ void add_image(std::vector<ContainerImage>& images, const ContainerImage& image)
 
 }  // namespace
 
-Payload gather_payload(const Profile& profile, Arch arch, const DownloadRules& downloads, const Scratch& scratch) {
-    Payload payload{.files = gather_files(profile.files, arch, downloads, scratch)};
-    for (const auto& spec : profile.hooks) payload.hooks.push_back(read_hook(spec, arch, scratch));
+Payload gather_payload(const Profile& profile, Arch arch, const DownloadRules& downloads, Run& run) {
+    Payload payload{.files = gather_files(profile.files, arch, downloads, run)};
+    for (const auto& spec : profile.hooks) payload.hooks.push_back(read_hook(spec, arch, run));
     for (const auto& spec : profile.images) {
-        for (const auto& image : read_images(spec, arch, scratch)) add_image(payload.images, image);
+        for (const auto& image : read_images(spec, arch, run)) add_image(payload.images, image);
     }
     return payload;
 }
@@ -65,12 +63,13 @@ void carry_over(const Manifest& manifest, const Profile& profile, Payload& paylo
     std::vector<WantedEntry> carried;
     for (const auto& file : manifest.files) {
         if (!file.is_payload || contains(profile.read_anew, file.from)) continue;
-        const auto& lister = file.from.empty() ? manifest.name : file.from;
-        carried.push_back(
-            {.entry = file.entry,
-             .why = {.reason = "listed in " + lister, .origin = file.from, .author = Author::user, .is_baked = true},
-             .is_payload = true,
-             .url = file.url});
+        carried.push_back({.entry = file.entry,
+                           .why = {.reason = "listed in " + file.from,
+                                   .origin = {.name = file.from},
+                                   .author = Author::user,
+                                   .is_baked = true},
+                           .is_payload = true,
+                           .url = file.url});
     }
     const auto first_new = std::find_if(payload.files.begin(), payload.files.end(),
                                         [](const WantedEntry& file) { return !file.why.is_baked; });
@@ -78,8 +77,9 @@ void carry_over(const Manifest& manifest, const Profile& profile, Payload& paylo
 
     const auto asked_now = std::exchange(payload.images, {});
     for (const auto& image : manifest.images) {
-        if (image.from.empty() || contains(profile.read_anew, image.from)) continue;
-        payload.images.push_back({.record = image, .why = {.reason = "listed in " + image.from, .is_baked = true}});
+        if (image.from == Origin::kubeadm() || contains(profile.read_anew, image.from.name)) continue;
+        payload.images.push_back(
+            {.record = image, .why = {.reason = "listed in " + image.from.name, .is_baked = true}});
     }
     for (const auto& image : asked_now) add_image(payload.images, image);
 }

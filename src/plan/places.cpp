@@ -27,7 +27,7 @@ Places observe(const GuestReader& image, const std::vector<WantedEntry>& all_wan
     std::vector<Edit> own_links;
     for (std::size_t i = 0; manifest && i < manifest->files.size(); ++i) {
         const auto& file = manifest->files[i];
-        if (file.entry.type != FileType::link || file.origin == Manifest::Origin::found) continue;
+        if (file.entry.type != FileType::link || file.origin == Manifest::Before::found) continue;
         const auto link = read_entry(image, file.entry.path, 0);
         if (!link || link->type != FileType::link) continue;
         own_links.push_back({link, std::nullopt, ""});

@@ -32,7 +32,7 @@ public:
             const auto* now = places_.find(place);
             const auto* ours = earlier_.contains(place) ? earlier_.at(place) : nullptr;
             const bool is_vendors =
-                ours == nullptr || ours->origin == Manifest::Origin::found ||
+                ours == nullptr || ours->origin == Manifest::Before::found ||
                 (packages_ran && ours->original && now != nullptr && !same_bytes(*now, ours->entry));
             if (is_vendors && now != nullptr && !now->same_as(wanted->entry) && !is_identity(place)) {
                 keep(place, read_whole(*now, place));
@@ -69,7 +69,7 @@ public:
         }
         for (const auto& [place, wanted] : wanted_) {
             const auto* now = places_.find(place);
-            const bool is_ours = earlier_.contains(place) && earlier_.at(place)->origin != Manifest::Origin::found;
+            const bool is_ours = earlier_.contains(place) && earlier_.at(place)->origin != Manifest::Before::found;
             if (wanted->is_undoable && now != nullptr && now->type == FileType::link && !is_ours) removed[place] = *now;
         }
         for (const auto& entry : removed) result_.removed_links.push_back(entry.second);

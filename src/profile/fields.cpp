@@ -174,14 +174,15 @@ Strings Fields::fingerprints(const Node& node) {
 
 Why Fields::why(const Node& entry) {
     const auto reason = line(entry["reason"]);
-    Why why{.reason = reason.empty() ? "listed in " + from_.name : reason,
-            .origin = from_.name,
-            .where = from_.author == Author::user ? entry.where : "",
+    Why why{.reason = reason.empty() ? "listed in " + from_.origin.name : reason,
+            .origin = from_.origin,
+            .where = from_.author == Author::user ? entry.where : Place(),
             .author = from_.author,
             .is_baked = is_manifest()};
     if (const auto by = is_manifest() ? cut(line(entry["x-by"]), ':') : std::nullopt) {
         why.author = by->key == "user" ? Author::user : Author::shipped;
-        why.origin = by->value;
+        const bool is_of_kubernetes = why.author == Author::shipped && by->value == Origin::kubernetes().name;
+        why.origin = is_of_kubernetes ? Origin::kubernetes() : Origin{.name = by->value};
     }
     return why;
 }

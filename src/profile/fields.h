@@ -10,9 +10,9 @@ namespace imagebake {
 
 /// Where a profile's text came from.
 struct Provenance {
-    std::string name;      // "calico-bgp", or "node.yaml"
+    Origin origin;
     fs::path directory{};  // from which its relative paths start
-    Author author = Author::unknown;
+    Author author = Author::shipped;
     bool is_manifest = false;
 };
 

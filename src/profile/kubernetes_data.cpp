@@ -81,7 +81,7 @@ void KubernetesData::add_part(const fs::path& file, const Profile& profile, std:
                        {"containerd", minor_["containerd"]["least"].text},
                        {"kubernetes_site", common_["sites"]["kubernetes"].text},
                        {"containerd_site", common_["sites"]["containerd"].text}});
-    auto part = parse_layer(document, {.name = kubernetes_origin, .author = Author::shipped}, problems).own;
+    auto part = parse_layer(document, {.origin = Origin::kubernetes(), .author = Author::shipped}, problems).own;
     if (!is_for(part, profile)) return;
     part.applies_to.clear();
     merge(entries_, part);
@@ -93,9 +93,7 @@ Profile KubernetesData::what_comes_on_top_of(Profile& beneath) const {
     entries.repositories = entries_.repositories;  // no manifest holds them
     if (baked && baked->what == version_) return entries;
 
-    const auto is_ours = [](const PackageSpec& spec) {
-        return spec.why.author == Author::shipped && spec.why.origin == kubernetes_origin;
-    };
+    const auto is_ours = [](const PackageSpec& spec) { return spec.why.is_from(Origin::Kind::kubernetes); };
     std::erase_if(beneath.packages, is_ours);
     entries.packages = entries_.packages;
     for (const auto& own : beneath.packages) {

@@ -63,7 +63,7 @@ public:
 
     Layer load(const fs::path& path) {
         const bool shipped = is_shipped(path);
-        const Provenance from{.name = shipped ? path.stem() : path.filename(),
+        const Provenance from{.origin = {.name = shipped ? path.stem() : path.filename()},
                               .directory = path.has_parent_path() ? path.parent_path() : ".",
                               .author = shipped ? Author::shipped : Author::user};
         const auto text = read_named_file(path, "the profile", 4 * mib);
@@ -77,15 +77,12 @@ public:
     }
 
     Layer load_baked(const std::string& name, const Json& merged) {
-        auto layer = parse_layer(node_from_json(merged, std::string(layout::manifest)),
-                                 {.name = name, .is_manifest = true}, problems_);
-        recognise_flows(layer.own.firewall.allow);
+        auto layer = parse_layer(node_from_json(merged, {std::string(layout::manifest)}),
+                                 {.origin = {.name = name}, .is_manifest = true}, problems_);
         profile_.components = texts(layer.components, [](const auto& component) { return component.what; });
         applied_components_ = baked_components_ = profile_.components;
         layer.components.clear();
-        if (!merged.contains("hazards")) layer.own.hazards = shipped_hazards();
         const auto base = load(library_->directory_ / "base.yaml").own;
-        if (!merged.contains(Json::json_pointer("/verifier/needs_cloud"))) layer.own.needs_cloud = base.needs_cloud;
         // Today's components may name a network that `base` did not have when the image was baked.
         for (const auto& [network, shipped] : base.firewall.networks) {
             auto& baked = layer.own.firewall.networks.emplace(network, shipped).first->second;
@@ -93,7 +90,7 @@ public:
         }
         for (const auto& repository : layer.own.repositories) {
             if (!repository.fallback)
-                problems_.push_back({"a manifest cannot add a repository", "", std::string(layout::manifest)});
+                problems_.push_back({"a manifest cannot add a repository", "", {std::string(layout::manifest)}});
         }
         return layer;
     }
@@ -103,7 +100,7 @@ public:
         complete_ = complete;
         if (chain.empty()) chain.emplace_back();
         for (const auto& name : choice.with)
-            chain.back().components.push_back({name, {.reason = "", .origin = "", .where = "--with"}});
+            chain.back().components.push_back({name, Why::of_flag("--with")});
         // Any layer may name the version, and what that brings lies beneath them all. So the chain is walked twice.
         auto first_walk = *this;
         first_walk.apply_all(chain, choice);
@@ -140,7 +137,7 @@ private:
             }
             apply(chain[i]);
         }
-        if (choice.kubernetes) profile_.kubernetes.version = {*choice.kubernetes, {.where = "--kubernetes"}};
+        if (choice.kubernetes) profile_.kubernetes.version = {*choice.kubernetes, {.origin = Origin::flag("--kubernetes"), .where = {"--kubernetes"}}};
     }
 
     /// `foreseen` is the profile without what its version of Kubernetes brings.
@@ -152,9 +149,10 @@ private:
             top.own.name = chain[0].own.name;
             top.own.description = chain[0].own.description;
             for (const auto& component : chain[0].components) {
-                if (component.why.where == "--with") top.components.push_back(component);
+                if (component.why.is_from(Origin::Kind::command_line)) top.components.push_back(component);
             }
-            std::erase_if(chain[0].components, [](const auto& component) { return component.why.where == "--with"; });
+            std::erase_if(chain[0].components,
+                          [](const auto& component) { return component.why.is_from(Origin::Kind::command_line); });
         }
         Layer brought;
         brought.own = data.what_comes_on_top_of(chain[0].own);
@@ -171,24 +169,6 @@ private:
         return load(library_->directory_ / "components" / (name + ".yaml")).own;
     }
 
-    /// The first manifests know no hazards. They get today's, for the components that they have.
-    std::vector<Hazard> shipped_hazards() {
-        auto hazards = load_component("hazards").hazards;
-        for (const auto& name : library_->component_names()) {
-            if (contains(baked_components_, name)) append(hazards, load_component(name).hazards);
-        }
-        return hazards;
-    }
-
-    /// The first manifests name no authors. There a flow is the user's unless a shipped file gives its reason.
-    void recognise_flows(std::vector<Flow>& flows) {
-        if (flows.empty() || flows[0].why.author != Author::unknown) return;
-        auto shipped = load(library_->directory_ / "base.yaml").own.firewall.allow;
-        for (const auto& name : library_->component_names()) append(shipped, load_component(name).firewall.allow);
-        const auto reasons = texts(shipped, [](const Flow& flow) { return flow.why.reason; });
-        for (auto& flow : flows) flow.why.author = contains(reasons, flow.why.reason) ? Author::shipped : Author::user;
-    }
-
     /// A sysctl that the component had overridden gets its shipped value back.
     void forget(const std::string& component) {
         auto shipped = load(library_->directory_ / "base.yaml").own.sysctls;
@@ -196,7 +176,7 @@ private:
             if (contains(baked_components_, name)) append(shipped, load_component(name).sysctls);
         }
         for (auto& sysctl : profile_.sysctls) {
-            if (!sysctl.why.is_baked || sysctl.why.origin != component) continue;
+            if (!sysctl.why.is_baked || sysctl.why.origin.name != component) continue;
             for (const auto& original : shipped) {
                 if (original.key.same_setting(sysctl.key)) sysctl = original;
             }
@@ -217,7 +197,7 @@ private:
             if (distinct.size() < most_problems && !contains(distinct, problem)) distinct.push_back(problem);
         }
         std::stable_sort(distinct.begin(), distinct.end(),
-                         [](const auto& a, const auto& b) { return version_less(a.where, b.where); });
+                         [](const auto& a, const auto& b) { return a.where < b.where; });
         if (!distinct.empty()) throw Error(ExitStatus::bad_input, distinct);
     }
 
@@ -249,7 +229,8 @@ private:
 
     void apply(const Layer& layer) {
         for (const auto& wanted : layer.components) {
-            const auto path = locate(Kind::component, wanted, wanted.why.where == "--with" ? "" : layer.directory);
+            const auto path =
+                locate(Kind::component, wanted, wanted.why.is_from(Origin::Kind::command_line) ? "" : layer.directory);
             if (!path) continue;
             const auto component = load(*path);
             const auto& name = component.own.name;

@@ -57,7 +57,7 @@ void drop_names(std::vector<Wanted<Thing>>& from, const std::vector<Wanted<Thing
 template <typename Item>
 void forget_entries(std::vector<Item>& entries, const std::string& component) {
     std::erase_if(entries, [&](const Item& entry) {
-        return entry.why.is_baked && entry.why.author == Author::user && entry.why.origin == component;
+        return entry.why.is_baked && entry.why.author == Author::user && entry.why.origin.name == component;
     });
 }
 

@@ -19,11 +19,13 @@ public:
     TreeBuilder(std::string_view text, std::string file, std::vector<Problem>& problems)
         : text_(text), file_(std::move(file)), problems_(problems) {}
 
-    [[nodiscard]] std::string place(const YAML::Mark& mark) const {
-        return fmt::format("{}:{}:{}", file_, mark.line + 1, mark.column + 1);
+    [[nodiscard]] Place place(const YAML::Mark& mark) const {
+        return {.name = file_,
+                .line = static_cast<std::size_t>(mark.line) + 1,
+                .column = static_cast<std::size_t>(mark.column) + 1};
     }
     /// What is missing at the very end is a closing bracket, and it is the opening one that helps.
-    [[nodiscard]] std::string place_of_error(const YAML::Mark& mark) const {
+    [[nodiscard]] Place place_of_error(const YAML::Mark& mark) const {
         return place(mark.pos >= std::ssize(text_) && !open_.empty() ? open_.back().mark : mark);
     }
     [[nodiscard]] const YAML::Mark& last_scalar() const { return last_scalar_; }
@@ -243,7 +245,7 @@ Node parse_yaml(const std::string& text, const std::string& file, std::vector<Pr
     return {};
 }
 
-Node node_from_json(const Json& value, const std::string& where) {
+Node node_from_json(const Json& value, const Place& where) {
     Node node{Node::Kind::scalar};
     if (value.is_null()) node.kind = Node::Kind::empty;
     if (value.is_object()) node.kind = Node::Kind::map;

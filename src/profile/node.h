@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/json.h"
+#include "core/place.h"
 
 namespace imagebake {
 
@@ -12,8 +13,8 @@ struct Node {
     std::string text{};
     std::vector<Node> items{};  // a list's items, or a map's values
     std::string key{};          // of a map's value
-    std::string where{};
-    std::string key_where{};
+    Place where{};
+    Place key_where{};
 
     /// A map's value; an empty node if there is none.
     [[nodiscard]] const Node& operator[](std::string_view name) const;
@@ -22,7 +23,7 @@ struct Node {
 
 /// The yaml-cpp adapter. Syntax errors and duplicate keys are added to `problems`.
 [[nodiscard]] Node parse_yaml(const std::string& text, const std::string& file, std::vector<Problem>& problems);
-[[nodiscard]] Node node_from_json(const Json& value, const std::string& where);
+[[nodiscard]] Node node_from_json(const Json& value, const Place& where);
 [[nodiscard]] std::string to_yaml(const Json& value);
 
 }  // namespace imagebake

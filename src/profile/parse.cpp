@@ -8,7 +8,7 @@ Layer parse_layer(const Node& document, const Provenance& from, std::vector<Prob
     Fields fields(from, problems);
     Layer layer;
     layer.directory = from.directory;
-    layer.own.name = from.name;
+    layer.own.name = from.origin.name;
     fields.section(document, top_level_fields());
     for (const auto* key : profile_keys()) key->read(fields, document[key->name], layer);
 

@@ -13,7 +13,6 @@
 #include "system/module_options.h"
 #include "system/modules.h"
 #include "system/sysctls.h"
-#include "system/test_order.h"
 
 namespace imagebake {
 
@@ -144,9 +143,6 @@ struct KubernetesSites {
     std::string containerd{};
 };
 
-/// The origin of the entries that `kubernetes` brings.
-inline constexpr const char* kubernetes_origin = "kubernetes";
-
 struct KubernetesSpec {
     std::optional<Wanted<KubernetesVersion>> version{};  // nothing: the profile is not for a whole node
     KubernetesSites mirrors{};
@@ -176,6 +172,15 @@ struct RepositorySpec {
     bool fallback = false;  // stands behind the image's own repositories, and is tried only when they fail
     std::string only_on{};  // an os-release ID
     Why why{};
+};
+
+/// A command of the user's that must succeed on the booted node.
+struct NodeTest {
+    std::string name;
+    std::string command{};
+    std::chrono::seconds within{60};  // it is tried again until then
+
+    [[nodiscard]] std::string finding_name() const { return "test-" + name; }
 };
 
 struct Cni {

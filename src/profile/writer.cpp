@@ -31,7 +31,8 @@ void set_given(Json& map, const char* key, Json value) {
 Json DocumentWriter::explained(Json item, const Why& why) const {
     item["reason"] = why.reason;
     // Any reader of the schema but a manifest's ignores a key that starts with x-.
-    if (audience_ != Audience::author) item["x-by"] = (why.author == Author::user ? "user:" : "shipped:") + why.origin;
+    if (audience_ != Audience::author)
+        item["x-by"] = (why.author == Author::user ? "user:" : "shipped:") + why.origin.name;
     return item;
 }
 

@@ -25,7 +25,8 @@ std::string hunks_between(const std::string& before, const std::string& after, c
     write_file(scratch.path() / "before", before);
     write_file(scratch.path() / "after", after);
     const auto printed =
-        run({"diff", "-u", "--label", "a", "--label", "b", scratch.path() / "before", scratch.path() / "after"}).out;
+        run_program({"diff", "-u", "--label", "a", "--label", "b", scratch.path() / "before", scratch.path() / "after"})
+            .out;
     return printed.substr(std::min(printed.find("@@"), printed.size()));
 }
 

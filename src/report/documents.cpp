@@ -14,7 +14,7 @@ namespace {
 Json problems_json(const std::vector<Problem>& problems) {
     auto list = Json::array();
     for (const auto& problem : problems)
-        list.push_back({{"message", problem.message}, {"hint", problem.hint}, {"where", problem.where}});
+        list.push_back({{"message", problem.message}, {"hint", problem.hint}, {"where", problem.where.str()}});
     return list;
 }
 

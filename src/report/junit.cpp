@@ -42,7 +42,7 @@ void add_case(pugi::xml_node suite, const std::string& suite_name, const Finding
 
 }  // namespace
 
-std::vector<Suite> suites_of(const Result& result) {
+std::vector<Suite> suites_of(const Result& result, const Run& run) {
     std::vector<Suite> suites;
     if (!result.checks.empty()) suites.push_back({"imagebake.check", result.checks});
     if (result.boot) suites.push_back({"imagebake.boot", boot_findings(*result.boot)});
@@ -54,8 +54,8 @@ std::vector<Suite> suites_of(const Result& result) {
     const bool shows_failure = !suites.empty() && !failed_checks(suites.back().findings).empty();
     if (result.failure && !shows_failure) {
         const Finding finding{.outcome = Outcome::could_not_check,
-                              .detail = log::redact(result.failure->message()),
-                              .remedy = log::redact(result.failure->hint()),
+                              .detail = run.redact(result.failure->message()),
+                              .remedy = run.redact(result.failure->hint()),
                               .check = "run"};
         suites.push_back({"imagebake", {finding}});
     }

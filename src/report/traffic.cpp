@@ -12,7 +12,7 @@ Json flow_json(const Flow& flow) {
             {"protocol_number", flow.protocol.number},
             {"ports", texts(flow.ports, std::mem_fn(&PortRange::str))},
             {"from", flow.from.str()},
-            {"component", flow.why.origin},
+            {"component", flow.why.origin.name},
             {"reason", flow.why.reason}};
 }
 
@@ -45,7 +45,8 @@ std::string flows_text(const Firewall& firewall) {
             last->why.reason == flow.why.reason) {
             rows.back()[2] += ", " + flow.from.str();
         } else {
-            rows.push_back({flow.protocol.str(), ports_cell(flow), flow.from.str(), flow.why.origin, flow.why.reason});
+            rows.push_back(
+                {flow.protocol.str(), ports_cell(flow), flow.from.str(), flow.why.origin.name, flow.why.reason});
         }
         last = &flow;
     }
@@ -72,7 +73,7 @@ std::string audit_text(const CloudAudit& audit, const CloudRules& rules) {
         if (gap.certain) ++missing;
         text += fmt::format("{:<11}{} from {}: {}\n           {} needs it: {}\n", gap.certain ? "MISSING" : "UNDECIDED",
                             trim(gap.flow.protocol.str() + " " + ports_text(gap.flow.ports)), gap.flow.from.str(),
-                            gap.detail, gap.flow.why.origin, gap.flow.why.reason);
+                            gap.detail, gap.flow.why.origin.name, gap.flow.why.reason);
     }
     const auto flows = count_of(audit.audited, "needed flow");
     text += audit.gaps.empty()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/place.h"
 #include "core/reader.h"
 
 namespace imagebake {
@@ -8,7 +9,7 @@ namespace imagebake {
 struct OtherFirewall {
     std::string unit;
     std::string evidence;
-    std::string where;
+    Place where;
 };
 
 /// Those whose unit is masked already are left out.

@@ -14,7 +14,7 @@ struct BootEntry {
     std::string release;
     Strings names;  // every spelling by which GRUB's `default` can choose it
     std::string command_line;
-    std::string where;
+    Place where;
     std::string initrd{};
     std::optional<ConfigLine> lost_kernel{};  // its path, if that leads to no kernel
 };
@@ -77,7 +77,7 @@ std::vector<BootEntry> bls_entries(const GuestReader& guest) {
         BootEntry entry{.release = "",
                         .names = {file.name().substr(0, file.name().size() - 5)},
                         .command_line = "",
-                        .where = file.str()};
+                        .where = {file.str()}};
         for (const auto& line : config_lines(guest, file)) {
             const auto fields = words(line.text);
             const auto value = trim(line.text.substr(fields[0].size()));
@@ -264,7 +264,7 @@ Faults entries_without_kernel(const GuestReader& guest) {
         if (!entry.lost_kernel) continue;
         const bool is_default = &entry == &menu.entries.front();
         const auto& [path, where] = *entry.lost_kernel;
-        const auto file = where.substr(0, where.rfind(':'));
+        const auto& file = where.name;
         const auto* const symptom = is_default ? "the default entry does not boot" : "this entry does not boot";
         const auto remedy = file.ends_with(".conf")
                                 ? fmt::format("files: [{{path: {}, absent: true}}]", as_argument(file, "FILE"))

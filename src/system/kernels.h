@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/finding.h"
+#include "core/place.h"
 #include "core/reader.h"
 
 namespace imagebake {
@@ -39,7 +40,7 @@ struct Kernel {
     KernelRelease release;
     bool is_default = false;
     std::string command_line{};
-    std::string entry{};                 // "file:line" of the command line, if a boot entry gives one
+    Place entry{};                       // of the command line, if a boot entry gives one
     std::vector<GuestPath> initramfs{};  // the files that the entry names, whether they exist or not
 
     [[nodiscard]] bool is_in(KernelScope scope) const { return scope == KernelScope::all || is_default; }

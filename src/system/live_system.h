@@ -10,7 +10,7 @@ namespace imagebake {
 /// The running machine, as its checks see it. A test puts a directory and a function in its place.
 struct LiveSystem {
     LocalReader files{};
-    std::function<ProcessResult(const Strings&, std::chrono::seconds)> runner = imagebake::run;
+    std::function<ProcessResult(const Strings&, std::chrono::seconds)> runner = run_program;
 
     [[nodiscard]] ProcessResult run(const Strings& command,
                                     std::chrono::seconds limit = std::chrono::minutes(1)) const {

@@ -29,10 +29,10 @@ Finding WantedModules::describe(const std::vector<MissingModule>& missing, std::
     std::map<std::pair<std::string, std::string>, Strings> groups;
     Strings remedies;
     for (const auto& one : missing) {
-        const auto cause = one.proof.detail + (one.proof.where.empty() ? "" : " at " + one.proof.where);
+        const auto cause = one.proof.detail + (one.proof.where.empty() ? "" : " at " + one.proof.where.str());
         groups[{one.kernel.release.str(), cause + ": " + one.module.why.reason}].push_back(one.module.what.str());
         auto remedy =
-            one.is_blocked() ? "have the line at " + one.proof.where + " removed" : how_to_install(one.kernel);
+            one.is_blocked() ? "have the line at " + one.proof.where.str() + " removed" : how_to_install(one.kernel);
         if (one.is_locked_out()) remedy = way_past_lock(missing);
         if (!contains(remedies, remedy)) remedies.push_back(remedy);
     }

@@ -18,7 +18,7 @@ std::string plain_option_value(const std::string& value) {
 std::optional<ConfigLine> winning_option(const GuestReader& guest, const Kernel& kernel, const ModuleOption& option,
                                          bool is_built_in) {
     std::optional<ConfigLine> winner;
-    const auto look = [&](const std::string& word, const std::string& key, const std::string& where) {
+    const auto look = [&](const std::string& word, const std::string& key, const Place& where) {
         const auto setting = cut(word, '=').value_or(Halves{.key = word, .value = "1"});
         if (replace_all(setting.key, "-", "_") == key) winner = {.text = unquote(setting.value), .where = where};
     };

@@ -50,7 +50,7 @@ ModuleProof blocked_by(const ModulePolicy::Block& block, const std::vector<Modul
 
 void read_lock(const GuestReader& guest, const Kernel& kernel, ModulePolicy& policy) {
     const SysctlKey key(modules_disabled);
-    const auto lock = [&](const std::string& text, const std::string& where) {
+    const auto lock = [&](const std::string& text, const Place& where) {
         policy.lock = {.pattern = "*", .stops_dependents = true, .text = text, .where = where};
     };
     const auto locks = [&](const SysctlLine& line) { return line.key == key && line.value == "1"; };

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "core/place.h"
 #include "system/kernels.h"
 
 namespace imagebake {
@@ -49,7 +50,7 @@ struct ModulePolicy {
         std::string pattern;
         bool stops_dependents;  // a blacklisted module still loads when another one needs it
         std::string text;
-        std::string where;
+        Place where;
     };
     std::vector<Block> blocks;
     std::vector<ModuleAlias> aliases;
@@ -66,7 +67,7 @@ struct ModuleProof {
     State state = State::missing;
     std::vector<ModuleName> modules{};  // what the name stands for
     std::string detail{};               // why it is missing or blocked
-    std::string where{};                // of the block
+    Place where{};                      // of the block
 
     [[nodiscard]] bool holds() const { return state == State::loadable || state == State::built_in; }
 };

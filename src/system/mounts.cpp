@@ -14,7 +14,7 @@ namespace {
 std::optional<MountEntry> parse_mount_line(const ConfigLine& line) {
     auto text = line.text + "\n";
     const std::unique_ptr<FILE, int (*)(FILE*)> stream(fmemopen(text.data(), text.size(), "r"), fclose);
-    if (!stream) throw system_failure("cannot read " + line.where);
+    if (!stream) throw system_failure("cannot read " + line.where.str());
     std::vector<char> buffer(text.size() + 1);
     mntent fields{};
     if (getmntent_r(stream.get(), &fields, buffer.data(), static_cast<int>(buffer.size())) == nullptr)
@@ -39,7 +39,7 @@ MountTable enabled_units(const GuestReader& guest, const std::string& kind) {
                              .mount_point = GuestPath(section.get("Where", "/none")),
                              .type = kind == "Swap" ? "swap" : section.get("Type", "auto"),
                              .options = words(section.get("Options"), ","),
-                             .where = file.str()});
+                             .where = {file.str()}});
         }
     }
     return table;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/place.h"
 #include "core/settings.h"
 
 namespace imagebake {
@@ -10,7 +11,7 @@ struct MountEntry {
     GuestPath mount_point;
     std::string type;
     Strings options;
-    std::string where;
+    Place where;
 
     [[nodiscard]] bool has_option(std::string_view option) const { return contains(options, option); }
     [[nodiscard]] bool is_swap() const { return type == "swap"; }

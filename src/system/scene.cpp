@@ -10,7 +10,7 @@ namespace {
 
 /// One place at which a sign was seen.
 struct Sighting {
-    std::string where;
+    Place where;
     std::string text;
     std::string found{};  // the key, argument, option, unit or mount point, for the remedy
 };
@@ -32,7 +32,7 @@ std::vector<ConfigLine> lines_like(const GuestReader& files, const GuestPath& fi
 Sightings see_files(const Scene& scene, const Sign& sign, const std::string& pattern) {
     Sightings seen;
     for (const auto& path : scene.files.glob(pattern)) {
-        if (sign.patterns.empty()) seen.push_back({.where = path.str(), .text = "it is there"});
+        if (sign.patterns.empty()) seen.push_back({.where = {path.str()}, .text = "it is there"});
         if (sign.patterns.empty()) continue;
         for (const auto& line : lines_like(scene.files, path, sign.patterns))
             seen.push_back({.where = line.where, .text = fmt::format("'{:.200}'", line.text)});
@@ -47,7 +47,7 @@ Sightings see_leftovers(const Scene& scene, const Sign& sign, const std::string&
     for (const auto& path : scene.files.glob(pattern)) {
         const auto info = scene.files.lstat(path).value_or(FileInfo{});
         if (info.type != FileType::file || info.size == 0 || !scene.came_with_image(path)) continue;
-        if (sign.patterns.empty()) seen.push_back({.where = path.str(), .text = text});
+        if (sign.patterns.empty()) seen.push_back({.where = {path.str()}, .text = text});
         if (sign.patterns.empty()) continue;
         for (const auto& line : lines_like(scene.files, path, sign.patterns))
             seen.push_back({.where = line.where, .text = text});
@@ -83,12 +83,12 @@ Sightings see_lacking_options(const Scene& scene, const Strings& options) {
         if (!scene.files.stat(file)) file = kernel.release.module_directory() / "config";
         const auto config = scene.files.read(file);
         if (!config) {
-            seen.push_back({.where = "/boot/config-" + release, .text = "the kernel's configuration is missing"});
+            seen.push_back({.where = {"/boot/config-" + release}, .text = "the kernel's configuration is missing"});
             continue;
         }
         auto lacking = options;
         std::erase_if(lacking, [&](const auto& option) { return has(*config, "\nCONFIG_" + option + "="); });
-        if (!lacking.empty()) seen.push_back({.where = file.str(), .text = "the kernel lacks " + join(lacking)});
+        if (!lacking.empty()) seen.push_back({.where = {file.str()}, .text = "the kernel lacks " + join(lacking)});
     }
     return seen;
 }
@@ -123,14 +123,14 @@ Sightings see_subject(const Scene& scene, const Sign& sign, const std::string& s
         case Sign::Kind::swap: return see_swaps(scene, subject);
         case Sign::Kind::enabled:
             if (const auto link = starting_link(scene.files, subject))
-                return {{link->str(), subject + " is enabled", subject}};
+                return {{{link->str()}, subject + " is enabled", subject}};
             break;
         case Sign::Kind::masked:
             if (is_masked(scene.files, subject))
-                return {{(GuestPath(layout::units) / subject).str(), subject + " is masked", subject}};
+                return {{{(GuestPath(layout::units) / subject).str()}, subject + " is masked", subject}};
             break;
         case Sign::Kind::missing:
-            if (scene.files.glob(subject).empty()) return {{subject, "it is missing", subject}};
+            if (scene.files.glob(subject).empty()) return {{{subject}, "it is missing", subject}};
             break;
         case Sign::Kind::kernel_lacks: break;
     }
@@ -154,7 +154,7 @@ Sightings see_hazard(const Scene& scene, const Hazard& hazard) {
 }
 
 Fault fault_of(const Hazard& hazard, const Sighting& sighting) {
-    const auto file = sighting.where.substr(0, sighting.where.find(':'));
+    const auto& file = sighting.where.name;
     auto remedy = replace_all(hazard.remedy, "{file}", as_argument(file, "FILE"));
     // A kernel argument whose value cannot be pasted safely is named by a pattern.
     const auto& found = sighting.found;
@@ -176,8 +176,8 @@ Faults find_hazards(const Scene& scene, const std::vector<Hazard>& hazards, std:
         try {
             Strings places;
             for (const auto& sighting : see_hazard(scene, hazard)) {
-                if (places.size() == most_places || contains(places, sighting.where + sighting.text)) continue;
-                places.push_back(sighting.where + sighting.text);
+                if (places.size() == most_places || contains(places, sighting.where.str() + sighting.text)) continue;
+                places.push_back(sighting.where.str() + sighting.text);
                 faults.push_back(fault_of(hazard, sighting));
             }
         } catch (const Error& error) {

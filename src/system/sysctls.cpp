@@ -110,7 +110,7 @@ SysctlFiles read_sysctls(const GuestReader& guest) {
         for (auto& line : *lines) {
             if (guest.resolve(line.file) != legacy) continue;
             // People look for the line in the file that they edit, not in the link to it.
-            line.where = legacy.str() + line.where.substr(line.file.str().size());
+            line.where.name = legacy.str();
             line.file = legacy;
             files.by_hand.clear();
         }

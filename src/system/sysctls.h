@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/place.h"
 #include "system/kernels.h"
 
 namespace imagebake {
@@ -33,7 +34,7 @@ struct SysctlLine {
     SysctlKey key;
     std::string value;
     GuestPath file;
-    std::string where;
+    Place where;
     std::string service{};  // the unit that applies it, if that comes after systemd-sysctl
 };
 using SysctlLines = std::vector<SysctlLine>;

@@ -93,7 +93,7 @@ Finding check_disabled(const GuestReader& guest, const std::vector<Wanted<UnitNa
         faults.push_back({.problem = {.message = name.str() + " starts at boot: " + why.reason,
                                       .hint = is_static ? "its package leaves no way to disable it, so mask it"
                                                         : how_to_disable(name),
-                                      .where = link->str()},
+                                      .where = {link->str()}},
                           .severity = Outcome::fail});
     }
     return weigh(faults, count_of(units.size(), "unit") + " disabled");

@@ -11,9 +11,9 @@
 namespace imagebake {
 namespace {
 
-std::chrono::seconds limit_of(const BootOptions& options) {
+std::chrono::seconds limit_of(const BootOptions& options, const Run& run) {
     // Just short of the command's own limit, which would end the test without showing the console.
-    if (const auto left = time_left()) return *left - std::chrono::seconds(2);
+    if (const auto left = run.time_left()) return *left - std::chrono::seconds(2);
     if (options.limit) return *options.limit;
     std::chrono::seconds limit = std::chrono::minutes(10);
     const auto order = options.order.value_or(NodeOrder{});
@@ -58,9 +58,10 @@ BootTest::BootTest(Arch arch, BootModes modes, BootOptions options) : arch_(arch
     if (needs_agent()) (void)trial_program(arch);
 }
 
-BootResult BootTest::boot(const BootDisk& disk, bool kvm, const Scratch& scratch) const {
-    std::optional<log::Step> step(
-        std::in_place, fmt::format("Boot by {} from {}", firmware_.is_uefi() ? "UEFI" : "BIOS", name_of(disk.bus)));
+BootResult BootTest::boot(const BootDisk& disk, bool kvm, Run& run) const {
+    std::optional<Step> step(
+        std::in_place, run,
+        fmt::format("Boot by {} from {}", firmware_.is_uefi() ? "UEFI" : "BIOS", name_of(disk.bus)));
     Machine machine(disk,
                     {.arch = arch_,
                      .firmware = firmware_,
@@ -69,8 +70,8 @@ BootResult BootTest::boot(const BootDisk& disk, bool kvm, const Scratch& scratch
                      .console_log = options_.console_log,
                      .has_agent = needs_agent(),
                      .appliance = options_.accelerator},
-                    scratch);
-    const TimeLimit limit{.length = limit_of(options_)};
+                    run);
+    const TimeLimit limit{.length = limit_of(options_, run)};
     BootResult result{.uefi = firmware_.is_uefi(), .bus = disk.bus, .order = options_.order};
     await_report(machine, limit, result);
     if (options_.order && has_passed(result)) {
@@ -84,10 +85,10 @@ BootResult BootTest::boot(const BootDisk& disk, bool kvm, const Scratch& scratch
     return result;
 }
 
-BootResult BootTest::run(const fs::path& disk, DiskFormat format, std::uint64_t size, DiskBus bus,
-                         const Scratch& scratch) const {
+BootResult BootTest::try_disk(const fs::path& disk, DiskFormat format, std::uint64_t size, DiskBus bus,
+                              Run& run) const {
     return with_accelerator(arch_ == host_arch ? options_.accelerator : Accelerator::tcg, [&](bool kvm) {
-        return boot({.file = disk, .format = format, .size = size, .bus = bus}, kvm, scratch);
+        return boot({.file = disk, .format = format, .size = size, .bus = bus}, kvm, run);
     });
 }
 

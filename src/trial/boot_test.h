@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/finding.h"
+#include "host/run.h"
 #include "trial/node_order.h"
 #include "vm/machine.h"
 
@@ -34,12 +35,12 @@ public:
 
     /// Cold-boots a throwaway overlay, with no network card, until the verifier reports. Then the node test follows,
     /// if one was ordered.
-    [[nodiscard]] BootResult run(const fs::path& disk, DiskFormat format, std::uint64_t size, DiskBus bus,
-                                 const Scratch& scratch) const;
+    [[nodiscard]] BootResult try_disk(const fs::path& disk, DiskFormat format, std::uint64_t size, DiskBus bus,
+                                      Run& run) const;
 
 private:
     [[nodiscard]] bool needs_agent() const { return options_.order || options_.afterwards; }
-    [[nodiscard]] BootResult boot(const BootDisk& disk, bool kvm, const Scratch& scratch) const;
+    [[nodiscard]] BootResult boot(const BootDisk& disk, bool kvm, Run& run) const;
 
     Arch arch_;
     BootOptions options_;

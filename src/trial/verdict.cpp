@@ -2,7 +2,8 @@
 
 namespace imagebake {
 
-DiskBus choose_disk_bus(const Survey& survey, InitramfsReader& initramfs, const BootOptions& options, const ProfileLibrary& library) {
+DiskBus choose_disk_bus(const Survey& survey, InitramfsReader& initramfs, const BootOptions& options,
+                        const ProfileLibrary& library) {
     if (options.bus) return *options.bus;
     std::vector<ModuleName> cloud_drivers;
     if (survey.manifest) {

@@ -23,12 +23,12 @@ std::vector<Entry> agent_entries(const GuestReader& guest, Arch arch) {
 
 }  // namespace
 
-void attach_agent(const fs::path& overlay, Arch arch, Accelerator accelerator, const Scratch& scratch) {
-    Appliance appliance(overlay, scratch, accelerator);
-    MountedGuest guest(appliance, scratch);
+void attach_agent(const fs::path& overlay, Arch arch, Accelerator accelerator, Run& run) {
+    Appliance appliance(overlay, run.scratch(), accelerator);
+    MountedGuest guest(appliance, run);
     const auto entries = agent_entries(guest, arch);
     with_context("cannot put the test's agent into the throwaway disk", "", [&] { guest.put(entries); });
-    if (const auto policy = LabelPolicy::read(guest, scratch)) {
+    if (const auto policy = LabelPolicy::read(guest, run.scratch())) {
         std::map<GuestPath, FileType> paths;
         for (const auto& entry : entries) paths.emplace(entry.path, entry.type);
         guest.set_labels(wrong_labels(guest, *policy, paths));

@@ -53,13 +53,13 @@ void require_qemu(Arch arch) {
                                                                   : "sudo apt-get install qemu-system-arm");
 }
 
-Machine::Machine(const BootDisk& disk, MachineOptions options, const Scratch& scratch)
+Machine::Machine(const BootDisk& disk, MachineOptions options, Run& run)
     : options_(std::move(options)),
       bus_(disk.bus),
-      scratch_(scratch),
-      overlay_(make_overlay(disk.file, disk.format, disk.size, scratch)),
+      run_(run),
+      overlay_(make_overlay(disk.file, disk.format, disk.size, run.scratch())),
       console_(options_.console_log) {
-    if (options_.has_agent) attach_agent(overlay_, options_.arch, options_.appliance, scratch);
+    if (options_.has_agent) attach_agent(overlay_, options_.arch, options_.appliance, run);
     if (options_.network != nullptr) port_ = options_.network->add_port();
     restart();
 }
@@ -102,7 +102,7 @@ void Machine::restart() {
     is_off_ = false;
     agent_is_ready_ = false;
     // New ones, since those of the last boot may hold half a message.
-    const auto pipes = scratch_.fresh("agent").string();
+    const auto pipes = run_.scratch().fresh("agent").string();
     if (options_.has_agent) channel_.emplace(open_named_pipe(pipes + ".out"), open_named_pipe(pipes + ".in"));
     const auto link = port_ ? inheritable(port_->socket) : Fd();
     const auto command = qemu_command(pipes, link);

@@ -4,7 +4,7 @@
 #include "disk/format.h"
 #include "guest/accelerator.h"
 #include "guest/guest.h"
-#include "host/scratch.h"
+#include "host/run.h"
 #include "vm/console.h"
 #include "vm/disk_bus.h"
 #include "vm/firmware.h"
@@ -47,7 +47,7 @@ void require_qemu(Arch arch);
 /// privilege. It ends with this object. Whatever waits for it throws `KvmFailed` if KVM turns out not to work.
 class Machine {
 public:
-    Machine(const BootDisk& disk, MachineOptions options, const Scratch& scratch);
+    Machine(const BootDisk& disk, MachineOptions options, Run& run);
 
     /// Waits up to `patience` for the console, and returns the lines that it has completed meanwhile.
     std::string poll(std::chrono::milliseconds patience);
@@ -75,7 +75,7 @@ private:
 
     MachineOptions options_;
     DiskBus bus_;
-    const Scratch& scratch_;
+    Run& run_;
     fs::path overlay_;
     Console console_;
     std::optional<vm::Network::Port> port_;

@@ -65,7 +65,7 @@ TEST_CASE("a failure reaches the JUnit file and the report") {
     const Desk desk;
     const auto& here = desk.scratch.path();
     const ResultFiles files{.report = here / "report", .sbom = here / "sbom", .junit = here / "junit"};
-    Evidence(Strings()).conclude(files, {.failure = unmet("hook 'a' failed")});
+    Evidence(Strings(), Run()).conclude(files, {.failure = unmet("hook 'a' failed")});
     CHECK_HAS(read_named_file(files.junit, "", mib), "errors=\"1\"");
     CHECK_HAS(read_named_file(files.report, "", mib), "hook 'a' failed");
     CHECK_FALSE(fs::exists(files.sbom));

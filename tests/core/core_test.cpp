@@ -54,11 +54,11 @@ TEST_CASE("address ranges") {
 }
 
 TEST_CASE("a child's output, status and time limit") {
-    const auto result = run({"sh", "-c", "echo out; echo err >&2; exit 3"});
+    const auto result = run_program({"sh", "-c", "echo out; echo err >&2; exit 3"});
     CHECK((result.status == 3 && result.out == "out\n" && result.err == "err\n"));
-    CHECK_HAS(error_of([] { return run({"sleep", "100"}, std::chrono::seconds(0)); }), "did not finish");
-    CHECK_HAS(error_of([] { return run({"no-such-program"}); }), "exit 3");
-    CHECK(run({"sh", "-c", "printf %s " + shell_quote("it's $HOME")}).out == "it's $HOME");
+    CHECK_HAS(error_of([] { return run_program({"sleep", "100"}, std::chrono::seconds(0)); }), "did not finish");
+    CHECK_HAS(error_of([] { return run_program({"no-such-program"}); }), "exit 3");
+    CHECK(run_program({"sh", "-c", "printf %s " + shell_quote("it's $HOME")}).out == "it's $HOME");
 }
 
 }  // namespace imagebake

@@ -53,7 +53,7 @@ TEST_CASE("versions are ordered as dpkg orders them") {
         script += fmt::format("dpkg --compare-versions {0} {1} {2} || echo not {0} {1} {2}\n", left,
                               std::is_eq(order) ? "eq" : unequal, right);
     }
-    CHECK(run({"sh", "-c", script + "echo done"}).out == "done\n");
+    CHECK(run_program({"sh", "-c", script + "echo done"}).out == "done\n");
 }
 
 TEST_CASE("the vendors' kernels are ordered as their packages are") {

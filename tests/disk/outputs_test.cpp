@@ -18,19 +18,19 @@ std::string random_text(Dice& dice, std::size_t size) {
 }
 
 /// Writes the raw disk in each format, with these commands of qemu-io as the bake.
-void write_outputs(const Desk& desk, const fs::path& raw, const std::vector<fs::path>& names, const Strings& writes) {
-    const auto input = open_input(raw, {}, desk.scratch);
-    Outputs outputs(choose_outputs({.paths = names}, raw, DiskFormat::raw), desk.scratch);
+void write_outputs(Desk& desk, const fs::path& raw, const std::vector<fs::path>& names, const Strings& writes) {
+    const auto input = open_input(raw, {}, desk.run);
+    Outputs outputs(choose_outputs({.paths = names}, raw, DiskFormat::raw), desk.run);
     outputs.admit(input, input.size);
     outputs.work_ahead(input);
     const auto overlay = make_overlay(raw, DiskFormat::raw, input.size, desk.scratch);
-    for (const auto& write : writes) REQUIRE(run({"qemu-io", "-c", write, overlay}).status == 0);
+    for (const auto& write : writes) REQUIRE(run_program({"qemu-io", "-c", write, overlay.string()}).status == 0);
     outputs.finish(overlay);
     publish_together(outputs.files());
 }
 
 std::string shell_in(const Desk& desk, const std::string& script) {
-    const auto result = run({"sh", "-ec", "cd " + shell_quote(desk.scratch.path().string()) + "; " + script});
+    const auto result = run_program({"sh", "-ec", "cd " + shell_quote(desk.scratch.path().string()) + "; " + script});
     return result.status == 0 ? "ok" : script + ":\n" + result.out + result.err;
 }
 
@@ -52,7 +52,8 @@ TEST_CASE("other programs read the same disk out of every format") {
                   {top / "o.qcow2", top / "o.raw", top / "o.vmdk", top / "o.vhd", top / "o.tar.gz", top / "o.raw.xz",
                    top / "o.raw.zst"},
                   writes);
-    for (const auto& write : writes) REQUIRE(run({"qemu-io", "-f", "raw", "-c", write, top / "in.raw"}).status == 0);
+    for (const auto& write : writes)
+        REQUIRE(run_program({"qemu-io", "-f", "raw", "-c", write, top / "in.raw"}).status == 0);
 
     CHECK(shell_in(desk, "cmp in.raw o.raw") == "ok");
     CHECK(shell_in(desk, "qemu-img check o.qcow2; qemu-img compare -f raw -F qcow2 in.raw o.qcow2") == "ok");

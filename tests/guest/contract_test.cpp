@@ -58,8 +58,8 @@ TEST_CASE("the guest in memory keeps the contract") {
 
 // Hidden, because it takes the appliance and a disk. tests/e2e/test_contract.py runs it.
 TEST_CASE("the mounted guest keeps the contract", "[.mounted]") {
-    const Scratch scratch;
-    OpenDisk disk(open_input(environment("IMAGEBAKE_TEST_DISK"), {}, scratch), Accelerator::tcg, std::nullopt, scratch);
+    Run run;
+    OpenDisk disk(open_input(environment("IMAGEBAKE_TEST_DISK"), {}, run), Accelerator::tcg, std::nullopt, run);
     check_contract(disk.guest());
 }
 

@@ -95,7 +95,7 @@ struct Fetching : Desk {
     Lock supply(const PackageNeeds& needs) {
         const auto chosen = own_profile();
         const auto database = copy_package_database(guest, Arch::x86_64, scratch).value();
-        Supplier supplier(options, chosen, sources(chosen), guest, database, os_release, scratch);
+        Supplier supplier(options, chosen, sources(chosen), guest, database, os_release, run);
         auto transaction = supplier.solve(needs);
         supplier.fetch(transaction);
         return supplier.pin(transaction);

@@ -332,14 +332,14 @@ TEST_CASE_METHOD(DebFetching, "the lists that are fetched are those that apt fet
     variables.set("APT_CONFIG",
                   write("apt.conf", fmt::format("Dir \"{}\";\nAPT::Architecture amd64;\nAPT::Architectures amd64;\n",
                                                 at("apt").string())));
-    (void)run({"apt-get", "update"});  // it complains of the stale lists
+    (void)run_program({"apt-get", "update"});  // it complains of the stale lists
     const auto by_apt = lists_asked_for();
     CHECK(by_apt.size() == suites.size() + 4);
 
     guest.file("/etc/apt/sources.list", source_lines);
     options.unsigned_sources = {server.url()};
     const auto database = copy_package_database(guest, Arch::x86_64, scratch).value();
-    CHECK(Supplier(options, {}, {}, guest, database, os_release, scratch).solve(needing(names)).installs.size() ==
+    CHECK(Supplier(options, {}, {}, guest, database, os_release, run).solve(needing(names)).installs.size() ==
           suites.size() + 1);
     CHECK(lists_asked_for() == by_apt);
 }

@@ -120,7 +120,7 @@ TEST_CASE("what has left the mirrors is looked for in the snapshot of the image'
     const PackageOptions options{.allow_unsigned = true};
     const PackageDatabase database{.format = PackageFormat::deb, .file = desk.write("status", "")};
     const auto solve = [&] {
-        return Supplier(options, profile, name_sources(options, profile, {}, {}), guest, database, {}, desk.scratch)
+        return Supplier(options, profile, name_sources(options, profile, {}, {}), guest, database, {}, desk.run)
             .solve({.install = {{"extra"}}});
     };
     CHECK_HAS(error_of(solve), "nothing offers extra");
@@ -140,7 +140,7 @@ TEST_CASE("a manifest's repository lies in the image, whatever the manifest call
     const auto outcome = [&](const Profile& profile, const Strings& flags) {
         const PackageOptions options{.repositories = flags, .offline = true, .unsigned_sources = {url}};
         return error_of([&] {
-            return Supplier(options, profile, name_sources(options, profile, {}, {}), guest, database, {}, desk.scratch)
+            return Supplier(options, profile, name_sources(options, profile, {}, {}), guest, database, {}, desk.run)
                 .solve({.install = {{"tool"}}});
         });
     };

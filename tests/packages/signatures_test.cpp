@@ -39,7 +39,7 @@ TEST_CASE("key files are read as vendors write them", "[fetching]") {
 
 TEST_CASE("a key that is passed over prints nothing", "[fetching]") {
     // This program runs the test above, which has such keys.
-    const auto result = run({fs::read_symlink("/proc/self/exe"), "key files are read as vendors write them"});
+    const auto result = run_program({fs::read_symlink("/proc/self/exe"), "key files are read as vendors write them"});
     CHECK_HAS(result.out, "in 1 test case");
     CHECK(result.err.empty());
 }

@@ -133,7 +133,7 @@ TEST_CASE("a new kubelet brings the newest runtime, unless the user has pinned t
         auto needs = with_node_packages(needed_packages(oven.guest, survey, goal, {}), goal.profile, *survey.packages);
         std::erase_if(needs.install, [&](const PackageRequest& request) { return !versions.contains(request.name); });
         const auto packages = Supplier(options, goal.profile, sources_for(goal.profile, options), oven.guest,
-                                       survey.database, {}, oven.scratch)
+                                       survey.database, {}, oven.run)
                                   .solve(needs);
         std::set<std::string> names;
         for (const auto& install : packages.installs) {

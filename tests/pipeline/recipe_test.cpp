@@ -102,7 +102,7 @@ TEST_CASE("a folder is filled with what can be had, and the rest is named") {
                               .source = "file://" + here.string(),
                               .sha256 = hash_file(here)}}};
     const auto folder = oven.scratch.path() / "deep/folder";
-    CHECK_HAS(error_of([&] { return vendor({.folder = folder, .sources = {.lock = lock}}); }),
+    CHECK_HAS(error_of([&] { return vendor({.folder = folder, .sources = {.lock = lock}}, oven.run); }),
               "cannot get the locked gone-1.noarch");
     const fs::directory_iterator copies(folder / "packages");
     CHECK(hash_file(copies->path()) == hash_file(here));

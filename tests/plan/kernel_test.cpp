@@ -55,7 +55,7 @@ TEST_CASE("update-grub's shell keeps the order and the repeats too") {
     const auto script = "GRUB_CMDLINE_LINUX=a; GRUB_CMDLINE_LINUX_DEFAULT=hugepages=1\n" +
                         grub_settings_text(desk.profile(adding(join(words(both_sizes)))).kernel) +
                         R"(echo "$GRUB_CMDLINE_LINUX | $GRUB_CMDLINE_LINUX_DEFAULT")";
-    CHECK(words(run({"sh", "-ec", script}).out) == words("a " + both_sizes + " | hugepages=1 " + both_sizes));
+    CHECK(words(run_program({"sh", "-ec", script}).out) == words("a " + both_sizes + " | hugepages=1 " + both_sizes));
 }
 
 TEST_CASE("an argument that YAML cuts at its comma is named") {

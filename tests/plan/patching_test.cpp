@@ -44,7 +44,7 @@ TEST_CASE("a shell that reads our settings for GRUB ends up with the profile's a
     const auto script = "GRUB_CMDLINE_LINUX='console=tty0 a=* psi=1'; GRUB_CMDLINE_LINUX_DEFAULT='quiet psi=0'\n" +
                         grub_settings_text(profile.kernel) +
                         R"(echo "$GRUB_CMDLINE_LINUX | $GRUB_CMDLINE_LINUX_DEFAULT")";
-    CHECK(words(run({"sh", "-ec", script}).out) == Strings{"a=*", "psi=1", "|", "psi=0", "psi=1"});
+    CHECK(words(run_program({"sh", "-ec", script}).out) == Strings{"a=*", "psi=1", "|", "psi=0", "psi=1"});
 }
 
 TEST_CASE("a kernel that the image has becomes the default, and keep counts it first") {

@@ -171,7 +171,7 @@ TEST_CASE("property: merging is associative and idempotent, and a merged profile
                 "networks: {{pods: 10.{}.0.0/16}}, allow: [{}, {}]}}}}",
                 dice.one_of({"a", "b", "c"}), dice.one_of({"a.a", "b.b"}), dice.below(3), dice.below(2), dice.below(9),
                 dice.one_of({"mode: audit, ", "mode: enforce, ", ""}), dice.below(3), dice.flow(), dice.flow());
-            auto own = parse_layer(parse_yaml(text, "x", problems), {"x"}, problems).own;
+            auto own = parse_layer(parse_yaml(text, "x", problems), {.origin = {.name = "x"}}, problems).own;
             REQUIRE(problems.empty());
             return own;
         };

@@ -26,7 +26,7 @@ private:
 class MemorySource final : public Source {
 public:
     explicit MemorySource(const MemoryGuest& guest) : guest_(guest) {}
-    [[nodiscard]] std::unique_ptr<BaseImage> fetch(const Scratch& /*scratch*/) const override {
+    [[nodiscard]] std::unique_ptr<BaseImage> fetch(Run& /*run*/) const override {
         return std::make_unique<MemoryBase>(guest_);
     }
 
@@ -75,14 +75,14 @@ private:
 
 /// The real pipeline over a guest in memory, with the profiles of the source tree.
 inline Workshop memory_workshop(MemoryGuest& guest, int& published) {
-    return {.shipped = {.profile_directory = SHIPPED_PROFILES,
-                        .profiles = ProfileLibrary(SHIPPED_PROFILES),
-                        .verifier_for = [](Arch /*arch*/) { return Content("verifier"); }},
-            .source_of = [&guest](const auto&) { return std::make_unique<MemorySource>(guest); },
-            .destination_of = [&published](const auto&,
-                                           const auto&) { return std::make_unique<MemoryDestination>(published); },
-            .open = [&guest](const auto&, auto, auto,
-                             const Scratch& scratch) { return std::make_unique<MemoryDisk>(guest, scratch); }};
+    return {
+        .shipped = {.profile_directory = SHIPPED_PROFILES,
+                    .profiles = ProfileLibrary(SHIPPED_PROFILES),
+                    .verifier_for = [](Arch /*arch*/) { return Content("verifier"); }},
+        .source_of = [&guest](const auto&) { return std::make_unique<MemorySource>(guest); },
+        .destination_of = [&published](const auto&, auto&) { return std::make_unique<MemoryDestination>(published); },
+        .open = [&guest](const auto&, auto, auto,
+                         Run& run) { return std::make_unique<MemoryDisk>(guest, run.scratch()); }};
 }
 
 }  // namespace imagebake

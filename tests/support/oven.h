@@ -59,7 +59,7 @@ struct Oven : Desk {
             guest.file(fmt::format("{}/{}.ko", directory, module.what.str()));
         }
         // depmod complains that the files are empty, and indexes them all the same.
-        (void)run({"/sbin/depmod", "-b", scratch.path() / "host", name});
+        (void)run_program({"/sbin/depmod", "-b", scratch.path() / "host", name});
         const HostFile index(scratch.path() / ("host" + copy) / "modules.dep.bin", O_RDONLY);
         guest.file(directory + "/modules.dep.bin", index.read_at(0, index.size()));
         guest.file(directory + "/modules.builtin", "kernel/fs/xfs/xfs.ko\n");
@@ -97,21 +97,20 @@ struct Oven : Desk {
         return result;
     }
 
-    Result preview(const Text& text = "") { return succeeded(imagebake::preview(request_for(text), workshop)); }
+    Result preview(const Text& text = "") { return succeeded(imagebake::preview(request_for(text), workshop, run)); }
     Plan plan(const Text& text = "") { return preview(text).plan; }
-    Result bake(const Text& text = "") { return succeeded(imagebake::bake(request_for(text), workshop)); }
+    Result bake(const Text& text = "") { return succeeded(imagebake::bake(request_for(text), workshop, run)); }
     Findings check(const Text& text = std::nullopt) {
-        return succeeded(examine({}, request_for(text).goal, false, workshop)).checks;
+        return succeeded(examine({}, request_for(text).goal, false, workshop, run)).checks;
     }
 
     Goal goal(const Survey& survey, const Text& text) {
-        return choose_goal(Purpose::preview, request_for(text).goal, request.packages, survey, workshop.shipped,
-                           scratch);
+        return choose_goal(Purpose::preview, request_for(text).goal, request.packages, survey, workshop.shipped, run);
     }
 
     /// What the planner would ask the sources of packages for.
     PackageNeeds needs(const Text& text = "") {
-        MountedDisk disk(guest, scratch, survey_image(guest, scratch));
+        MountedDisk disk(guest, run, survey_image(guest, scratch));
         const auto chosen = goal(disk.survey, text);
         return make_draft(disk, chosen, known_answers(chosen, disk.survey)).needed;
     }

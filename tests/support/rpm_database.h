@@ -12,7 +12,7 @@ namespace imagebake {
 
 /// What a program prints. Throws if it fails.
 inline std::string output_of(const Strings& command) {
-    const auto result = run(command);
+    const auto result = run_program(command);
     if (result.status != 0) throw std::runtime_error(join(command, " ") + " has failed: " + result.err);
     return result.out;
 }

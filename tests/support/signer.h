@@ -21,7 +21,7 @@ public:
     Signer() : Signer(Key()) {}
     Signer(const Signer&) = delete;
     Signer& operator=(const Signer&) = delete;
-    ~Signer() { run({"gpgconf", "--homedir", home_.path(), "--kill", "gpg-agent"}); }
+    ~Signer() { run_program({"gpgconf", "--homedir", home_.path(), "--kill", "gpg-agent"}); }
 
     std::string gpg(Strings arguments) {
         arguments.insert(arguments.begin(), {"gpg", "--homedir", home_.path(), "--batch", "--yes", "--passphrase", ""});

@@ -10,6 +10,7 @@
 
 #include <random>
 
+#include "host/run.h"
 #include "host/scratch.h"
 #include "profile/library.h"
 #include "support/memory_guest.h"
@@ -39,6 +40,7 @@ std::string error_of(Attempt attempt) {
 /// A directory of users' files.
 struct Desk {
     Scratch scratch;
+    Run run;
     ProfileLibrary library{SHIPPED_PROFILES};
 
     fs::path write(const std::string& name, const std::string& text) {

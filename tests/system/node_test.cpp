@@ -134,7 +134,7 @@ TEST_CASE("a module is proven with what it needs, and with nothing blocking it")
     const auto prove = [&](const char* name) {
         const auto proof =
             prove_module(guest, kernel.release, index, read_module_policy(guest, kernel), ModuleName(name));
-        return proof.holds() ? "holds" : trim(proof.detail + " " + proof.where);
+        return proof.holds() ? "holds" : trim(proof.detail + " " + proof.where.str());
     };
     const auto under = [&](const std::string& line, const char* name) {
         guest.file("/etc/modprobe.d/cis.conf", "# why\n" + line + "\n");
@@ -163,7 +163,7 @@ TEST_CASE("a module is proven with what it needs, and with nothing blocking it")
 
 TEST_CASE("the sysctl that wins at boot") {
     MemoryGuest guest;
-    const auto winner = [&](const char* key) { return read_sysctls(guest).winner(SysctlKey(key))->where; };
+    const auto winner = [&](const char* key) { return read_sysctls(guest).winner(SysctlKey(key))->where.str(); };
     guest.file("/etc/sysctl.d/90-ours.conf",
                "net.ipv4.ip_forward = 1\nnet.ipv4.conf.all.rp_filter=0\nnet.ipv4.conf.lxc*.rp_filter=0");
     guest.file("/etc/sysctl.d/60-gce.conf", "net.ipv4.ip_forward=0");

@@ -90,8 +90,8 @@ TEST_CASE("a download is checked, and unpacked if it is to be") {
     Oven oven;
     const auto script = oven.write("tool-amd64", "#!/bin/sh\n");
     const auto archive = oven.scratch.path() / "tools.tar";
-    REQUIRE(run({"tar", "-C", oven.scratch.path(), "-cf", archive, "tool-amd64"}).status == 0);
-    const auto sum_of = [](const fs::path& file) { return words(run({"sha256sum", file}).out).at(0); };
+    REQUIRE(run_program({"tar", "-C", oven.scratch.path(), "-cf", archive, "tool-amd64"}).status == 0);
+    const auto sum_of = [](const fs::path& file) { return words(run_program({"sha256sum", file}).out).at(0); };
     const auto entry =
         fmt::format("{{path: /opt/tool, url: 'file://{}/tool-{{goarch}}', sha256: ", oven.scratch.path().string());
     CHECK_HAS(oven.refusal("files: [" + entry + "{aarch64: " + sum_of(script) + "}}]"), "no sha256 for x86_64");

@@ -69,8 +69,8 @@ TEST_CASE("a channel puts messages together from any pieces, and refuses what is
 // tests/e2e/test_trial.py gives this a disk. The agent answers early in a boot, so none has to end.
 TEST_CASE("a machine runs commands, and speaks on its network", "[.machine]") {
     using std::chrono::seconds;
-    const Scratch scratch;
-    const auto input = open_input(environment("IMAGEBAKE_TEST_DISK"), {}, scratch);
+    Run run;
+    const auto input = open_input(environment("IMAGEBAKE_TEST_DISK"), {}, run);
     vm::Network network;
     const auto other = network.add_port();
     Machine machine({.file = input.path, .format = input.format, .size = input.size},
@@ -78,7 +78,7 @@ TEST_CASE("a machine runs commands, and speaks on its network", "[.machine]") {
                      .has_agent = true,
                      .appliance = Accelerator::tcg,
                      .network = &network},
-                    scratch);
+                    run);
     REQUIRE(machine.await_agent(seconds(400)));
     const auto shell = [&](const std::string& script) { return machine.run({"bash", "-ec", script}, seconds(120)); };
 

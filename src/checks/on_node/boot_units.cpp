@@ -20,7 +20,7 @@ constexpr std::chrono::seconds restart_patience(12);
 std::vector<Strings> systemctl_rows(const Strings& arguments) {
     Strings command{"systemctl", "--plain", "--no-legend", "--full"};
     append(command, arguments);
-    const auto listed = run(command, boot_patience);
+    const auto listed = run_program(command, boot_patience);
     if (listed.status != 0) throw host_failure("systemctl cannot say what is running: " + last_lines(listed.err, 1));
     std::vector<Strings> rows;
     for (const auto& line : lines(listed.out)) {
@@ -49,7 +49,7 @@ std::vector<LiveUnit> show_units(const std::set<std::string>& names) {
                     "ConditionTimestampMonotonic,AssertTimestampMonotonic,AssertResult",
                     "--"};
     command.insert(command.end(), names.begin(), names.end());
-    const auto shown = run(command, boot_patience);
+    const auto shown = run_program(command, boot_patience);
     if (shown.status != 0) throw host_failure("systemctl cannot say what is running: " + last_lines(shown.err, 1));
     std::vector<LiveUnit> units;
     for (const auto& paragraph : split(replace_all(shown.out, "\n\n", "\f"), '\f')) {
@@ -76,7 +76,7 @@ std::string journal_tail(const Strings& filters) {
     constexpr std::size_t longest_line = 300;
     Strings command{"journalctl", "--boot", "--no-pager", "--output=cat", "--lines=3000"};
     append(command, filters);
-    const auto logged = run(command);
+    const auto logged = run_program(command);
     const auto tail = lines(last_lines(join(lines(logged.out + logged.err), "\n"), most_lines));
     const auto quoted = texts(tail, [&](const std::string& line) { return "\n| " + line.substr(0, longest_line); });
     return quoted.empty() ? "" : ". The journal says:" + join(quoted, "");
@@ -98,7 +98,7 @@ public:
                 const bool is_starting = job[2] == "start" && job[3] == "running";
                 if (!is_starting || (!is_late && excuse_of(unit) == nullptr)) continue;
                 blame(unit, "has not finished starting");
-                run({"systemctl", "stop", "--no-block", "--", unit});
+                run_program({"systemctl", "stop", "--no-block", "--", unit});
             }
             if (is_late) return;
             std::this_thread::sleep_for(std::chrono::seconds(2));
@@ -107,7 +107,7 @@ public:
 
     /// Returns false if the boot has ended in a shell that waits for a person.
     bool judge_mode() {
-        if (trim(run({"systemctl", "is-system-running"}).out) != "maintenance") return true;
+        if (trim(run_program({"systemctl", "is-system-running"}).out) != "maintenance") return true;
         faults_.push_back(
             {.problem = {"the boot ends in emergency mode" + journal_tail({"--priority=warning", "_PID=1"}),
                          "see what fstab names: a disk that only some machines have needs the option 'nofail'"},
@@ -122,10 +122,10 @@ public:
             const bool is_enabled = starting_link(root_, service) || starting_link(root_, name + ".socket");
             if (!is_enabled || !read_unit(root_, UnitName::parse(service).value()).file) continue;
             if (brings_host_keys() && root_.glob("/etc/ssh/ssh_host_*_key").empty()) {
-                run({"ssh-keygen", "-q", "-N", "", "-t", "ed25519", "-f", "/etc/ssh/ssh_host_ed25519_key"});
-                run({"systemctl", "reset-failed", service});
+                run_program({"ssh-keygen", "-q", "-N", "", "-t", "ed25519", "-f", "/etc/ssh/ssh_host_ed25519_key"});
+                run_program({"systemctl", "reset-failed", service});
             }
-            run({"systemctl", "start", service}, boot_patience);
+            run_program({"systemctl", "start", service}, boot_patience);
             required_.insert(service);
             return;
         }

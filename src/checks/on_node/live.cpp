@@ -67,7 +67,7 @@ std::optional<SysctlLine> live_sysctl(const LiveSystem& system, const SysctlFile
     if (!text) return std::nullopt;
     const auto value = join(words(*text), " ");
     if (const auto* setter = files.setter_of(key, value)) return *setter;
-    return SysctlLine{.key = key, .value = value, .file = file, .where = file.str()};
+    return SysctlLine{.key = key, .value = value, .file = file, .where = {file.str()}};
 }
 
 Scene live_scene(const LiveSystem& system, const Kernel& running, const SysctlFiles& sysctls) {

@@ -45,7 +45,7 @@ std::string option_fault(const RunningNode& node, const ModuleOption& option) {
     if (!winner) return "is not set";
     return same_option_value(winner->text, option.value)
                ? ""
-               : fmt::format("is set to {} by {}", winner->text, winner->where);
+               : fmt::format("is set to {} by {}", winner->text, winner->where.str());
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ private:
     std::optional<SysctlFiles> sysctls_;
     std::optional<Scene> scene_;
     std::map<KernelRelease, TextIndex> indexes_;
-    std::map<std::string, ModulePolicy> policies_;
+    std::map<Place, ModulePolicy> policies_;
 };
 
 }  // namespace imagebake::on_node

@@ -13,7 +13,8 @@ std::string sysctl_fault(RunningNode& node, const SysctlKey& key, const std::str
     const auto live = live_sysctl(node.system, node.sysctls(), key);
     if (!live) return key.str() + " cannot be read";
     if (same_sysctl_value(live->value, wanted)) return {};
-    auto origin = live->file.is_within("/proc"_guest) ? "no file sets that, so a program did" : "set by " + live->where;
+    auto origin =
+        live->file.is_within("/proc"_guest) ? "no file sets that, so a program did" : "set by " + live->where.str();
     if (!live->service.empty()) origin += ", which " + live->service + " applies";
     return fmt::format("{} is {}, not {} ({})", key.str(), live->value, wanted, origin);
 }

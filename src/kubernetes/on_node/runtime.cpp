@@ -150,7 +150,8 @@ PinnedImages parse_pinned_images(std::string_view output) {
 KubeletDriver read_kubelet_driver(const GuestReader& files) {
     KubeletDriver found;
     const auto config = "/var/lib/kubelet/config.yaml"_guest;
-    if (files.stat(config)) found = {.driver = CgroupDriver::cgroupfs, .where = config.str()};  // kubelet's own default
+    if (files.stat(config))
+        found = {.driver = CgroupDriver::cgroupfs, .where = {config.str()}};  // kubelet's own default
     for (const auto& line : config_lines(files, config)) {
         const auto fields = words(line.text, " \t:,\"'");
         if (fields.size() > 1 && fields[0] == "cgroupDriver")

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/place.h"
 #include "core/reader.h"
 
 namespace imagebake {
@@ -57,7 +58,7 @@ inline constexpr std::string_view pinned_label = "io.cri-containerd.pinned";
 /// The driver that kubelet is set up with, and where.
 struct KubeletDriver {
     CgroupDriver driver = CgroupDriver::systemd;
-    std::string where = "kubeadm's default";
+    Place where{"kubeadm's default"};
 };
 [[nodiscard]] KubeletDriver read_kubelet_driver(const GuestReader& files);
 

@@ -10,14 +10,14 @@ Fault runtime_fault(const std::string& message, const std::string& hint, Outcome
 }
 
 Fault config_fault(const std::string& message, const std::string& hint) {
-    return {.problem = {.message = message, .hint = hint, .where = std::string(containerd_config)},
+    return {.problem = {.message = message, .hint = hint, .where = {std::string(containerd_config)}},
             .severity = Outcome::fail};
 }
 
 /// A setting of CRI's that is wrong, at the file that makes it so.
 Problem setting_problem(const RuntimeState& state, const GuestReader& files, std::string_view key, Problem problem) {
-    problem.where = config_file_for(state, files, key);
-    if (problem.where != containerd_config && version_less(state.containerd, "2")) {
+    problem.where = {config_file_for(state, files, key)};
+    if (problem.where.name != containerd_config && version_less(state.containerd, "2")) {
         problem.hint =
             fmt::format("under containerd {} an imported file replaces all of CRI's settings, so write yours into {}",
                         state.containerd, containerd_config);
@@ -52,7 +52,7 @@ Fault cri_fault(const RuntimeState& state, const GuestReader& files, const std::
     const auto parts = split(why, '`');
     return {.problem = {.message = "containerd runs without CRI, so kubelet cannot use it: " + why,
                         .hint = "mend that setting",
-                        .where = config_file_for(state, files, parts.size() > 2 ? parts[1] : "cri")},
+                        .where = {config_file_for(state, files, parts.size() > 2 ? parts[1] : "cri")}},
             .severity = Outcome::fail};
 }
 
@@ -66,7 +66,7 @@ Faults unread_drop_in_faults(const RuntimeState& state, const GuestReader& files
         faults.push_back(
             {.problem = {.message = fmt::format("nothing reads it: {} does not import it", containerd_config),
                          .hint = hint,
-                         .where = file.str()},
+                         .where = {file.str()}},
              .severity = drift});
     }
     return faults;
@@ -86,10 +86,11 @@ Finding judge_cgroup_drivers(const RuntimeState& state, const GuestReader& files
     const auto problem = setting_problem(
         state, files, "SystemdCgroup",
         {.message = "", .hint = "set 'SystemdCgroup = true' for containerd, and 'cgroupDriver: systemd' for kubelet"});
-    return {.outcome = Outcome::fail,
-            .detail = fmt::format("containerd uses {} ({}), and kubelet is set up for {} ({}): pods restart at random",
-                                  name_of(state.driver), problem.where, name_of(kubelet.driver), kubelet.where),
-            .remedy = problem.hint};
+    return {
+        .outcome = Outcome::fail,
+        .detail = fmt::format("containerd uses {} ({}), and kubelet is set up for {} ({}): pods restart at random",
+                              name_of(state.driver), problem.where.str(), name_of(kubelet.driver), kubelet.where.str()),
+        .remedy = problem.hint};
 }
 
 Finding judge_versions(const RuntimeState& state, const KubernetesVersion& wanted, const ContainerdRange& containerd,

@@ -155,10 +155,10 @@ public:
         return join(script, "\n");
     }
 
-    [[nodiscard]] std::optional<log::Unit> counted_by(const std::string& line,
-                                                      const Transaction& /*transaction*/) const override {
-        if (line.starts_with("Unpacking ")) return log::Unit::packages_unpacked;
-        if (line.starts_with("Setting up ")) return log::Unit::packages;
+    [[nodiscard]] std::optional<Unit> counted_by(const std::string& line,
+                                                 const Transaction& /*transaction*/) const override {
+        if (line.starts_with("Unpacking ")) return Unit::packages_unpacked;
+        if (line.starts_with("Setting up ")) return Unit::packages;
         return std::nullopt;
     }
 

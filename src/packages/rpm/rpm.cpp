@@ -137,13 +137,13 @@ public:
         return join(script, "\n");
     }
 
-    [[nodiscard]] std::optional<log::Unit> counted_by(const std::string& line,
-                                                      const Transaction& transaction) const override {
+    [[nodiscard]] std::optional<Unit> counted_by(const std::string& line,
+                                                 const Transaction& transaction) const override {
         for (const auto& install : transaction.installs) {
             const auto& [name, version, arch] = install.package;
             const auto without_epoch = version.substr(version.find(':') + 1);
             if (line.starts_with(name + "-") && line.ends_with(fmt::format("{}.{}", without_epoch, arch)))
-                return log::Unit::packages;
+                return Unit::packages;
         }
         return std::nullopt;
     }

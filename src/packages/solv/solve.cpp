@@ -144,7 +144,7 @@ private:
 
     [[nodiscard]] bool is_held_for_kubernetes(const std::string& name) const {
         return std::any_of(needs_.met.begin(), needs_.met.end(), [&](const PackageSpec& spec) {
-            return spec.name == name && spec.hold == true && spec.why.origin == kubernetes_origin;
+            return spec.name == name && spec.hold == true && spec.why.is_from(Origin::Kind::kubernetes);
         });
     }
 

@@ -47,7 +47,7 @@ void check_host_bits(Fields& fields, const Node& node, const Cidr& range) {
 
 Network parse_network(Fields& fields, const Node& node) {
     Network network;
-    network.where = fields.why(node).speaks_for_host() ? node.key_where : "";
+    network.where = fields.why(node).speaks_for_host() ? node.key_where : Place();
     for (const auto& item : Fields::list(node)) {
         const auto text = fields.line(item);
         if (lower(text) == "anywhere") {
@@ -292,7 +292,7 @@ void add_what_the_ruleset_implies(Profile& profile) {
         firewall.local_ports = PortRange::parse(join(words(sysctl.value), "-")).value_or(firewall.local_ports);
     }
     if (firewall.mode() == FirewallMode::none) return;
-    const Why why{.reason = "the host ruleset uses it", .origin = "base", .author = Author::shipped};
+    const Why why{.reason = "the host ruleset uses it", .origin = {.name = "base"}, .author = Author::shipped};
     add_names(profile.require, {{ModuleName("nf_tables"), why}, {ModuleName("nft_ct"), why}});
     if (firewall.has_ipvs) add_names(profile.require, {{ModuleName("nft_fib_inet"), why}});
 }
@@ -313,7 +313,7 @@ void find_unknown_networks(const Firewall& firewall, std::vector<Problem>& probl
     const auto names = texts(firewall.networks, [](const auto& network) { return network.first; });
     auto spellings = names;
     spellings.emplace_back("anywhere");
-    const auto require = [&](const std::string& name, const std::string& where) {
+    const auto require = [&](const std::string& name, const Place& where) {
         if (name.empty() || contains(names, name)) return;
         const auto nearest = suggest(name, spellings);
         problems.push_back({"there is no network '" + name + "'",

@@ -41,9 +41,9 @@ void find_cut_arguments(Fields& fields, const Node& node) {
     const auto items = Fields::list(node);
     for (std::size_t i = 1; i < items.size(); ++i) {
         const auto& first = items[i - 1];
-        const auto line = first.where.substr(0, first.where.rfind(':') + 1);
-        const auto column = parse_number(first.where.substr(line.size())).value_or(0);
-        const bool follows_closely = items[i].where == line + std::to_string(column + first.text.size() + 1);
+        auto next = first.where;
+        next.column += first.text.size() + 1;
+        const bool follows_closely = items[i].where == next;
         if (!follows_closely || !has(first.text, "=")) continue;
         fields.complain(first, fmt::format("YAML reads {},{} as two arguments", first.text, items[i].text),
                         "put it in quotes; or, if they are two, put a space after the comma");
