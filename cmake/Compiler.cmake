@@ -22,5 +22,7 @@ add_compile_definitions(IMAGEBAKE_VERSION="${PROJECT_VERSION}" _GLIBCXX_ASSERTIO
 
 find_program(CCACHE ccache)
 if(CCACHE)
-    set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+    # With paths that start from the checkout, another clone shares the cache.
+    cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH checkout)
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${checkout} CCACHE_NOHASHDIR=1 ${CCACHE})
 endif()

@@ -6,10 +6,9 @@ target_include_directories(verifier PUBLIC ${PROJECT_SOURCE_DIR}/agent)
 target_link_libraries(verifier PUBLIC checks)
 set_target_properties(verifier PROPERTIES UNITY_BUILD ${IMAGEBAKE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 
-add_library(test_support STATIC fuzz/targets.cpp)
+add_library(test_support STATIC fuzz/targets.cpp support/checkout.cpp)
 target_include_directories(test_support PUBLIC .)
-target_compile_definitions(test_support PUBLIC
-    SHIPPED_PROFILES="${PROJECT_SOURCE_DIR}/profiles" FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
+set_source_files_properties(support/checkout.cpp PROPERTIES COMPILE_DEFINITIONS CHECKOUT="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC cli verifier)
 
 # Only the fuzz preset can link it, but every build compiles it, so that it is linted.
@@ -28,5 +27,5 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 add_executable(unit_tests ${tests} support/file_server.cpp)
 set_source_files_properties(support/file_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(unit_tests PRIVATE test_support PkgConfig::httplib Catch2::Catch2WithMain)
-target_compile_options(test_support PUBLIC -O0)
+target_compile_options(test_support PUBLIC -O0 -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${IMAGEBAKE_UNITY} UNITY_BUILD_BATCH_SIZE 8)

@@ -4,6 +4,7 @@
 #include "checks/on_node/verify.h"
 #include "core/layout.h"
 #include "profile/document.h"
+#include "support/checkout.h"
 #include "support/oven.h"
 #include "verifier/report.h"
 
@@ -16,7 +17,7 @@ std::string row_summary(const std::string& severity, bool on_node, bool on_disk)
 
 Settings rows_in_manual() {
     Settings rows;
-    for (const auto& line : lines(read_file(fs::path(SHIPPED_PROFILES).parent_path() / "docs/verifier.md").value())) {
+    for (const auto& line : lines(read_file(in_checkout("docs/verifier.md")).value())) {
         const auto cells = texts(split(line, '|'), trim);  // the first and the last are empty
         if (cells.size() != 6 || !cells[1].starts_with('`')) continue;
         for (const auto& name : words(cells[1], "`, "))
@@ -49,7 +50,7 @@ struct NodeInDirectory : Desk {
 };
 
 Strings check_names_in(const std::string& recording) {
-    const auto released = fs::path(SHIPPED_PROFILES).parent_path() / "tests/released/524b6f3";
+    const auto released = in_checkout("tests/released/524b6f3");
     const auto document = parse_json(read_file(released / recording).value());
     return texts(document.at("checks"), [](const Json& check) { return check.at("name").get<std::string>(); });
 }

@@ -21,6 +21,7 @@
 #include "profile/library.h"
 #include "profile/merge.h"
 #include "report/junit.h"
+#include "support/checkout.h"
 #include "support/memory_guest.h"
 #include "survey/firewalls.h"
 #include "survey/read_manifest.h"
@@ -60,7 +61,7 @@ MemoryGuest guest_with(const std::string& text, const Strings& paths) {
 }
 
 const ProfileLibrary& shipped() {
-    static const ProfileLibrary library(SHIPPED_PROFILES);
+    static const ProfileLibrary library(in_checkout("profiles"));
     return library;
 }
 

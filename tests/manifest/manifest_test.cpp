@@ -3,6 +3,7 @@
 #include "core/layout.h"
 #include "manifest/own_manifest.h"
 #include "profile/document.h"
+#include "support/checkout.h"
 #include "support/oven.h"
 #include "survey/read_manifest.h"
 
@@ -10,14 +11,14 @@ namespace imagebake {
 namespace {
 
 Json recorded_manifest(const std::string& release) {
-    const auto released = fs::path(SHIPPED_PROFILES).parent_path() / "tests/released";
+    const auto released = in_checkout("tests/released");
     return parse_json(read_file(released / release / "manifest.json").value());
 }
 
 Manifest migrated(const Json& document) {
     MemoryGuest guest;
     guest.file(std::string(layout::manifest), dump(document));
-    return read_manifest(guest, ProfileLibrary(SHIPPED_PROFILES)).value();
+    return read_manifest(guest, ProfileLibrary(in_checkout("profiles"))).value();
 }
 
 /// A field of each item of a list, or of each that the user wrote.

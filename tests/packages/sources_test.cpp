@@ -4,6 +4,7 @@
 #include "packages/rpm/dnf_variables.h"
 #include "packages/supplier.h"
 #include "plan/needs.h"
+#include "support/checkout.h"
 #include "support/oven.h"
 #include "support/signer.h"
 
@@ -12,7 +13,7 @@ namespace {
 
 NamedSources sources_for(const Profile& profile, const PackageOptions& options = {},
                          const EarlierSources& earlier = {}) {
-    return name_sources(options, profile, earlier, VendorSites::read(SHIPPED_PROFILES));
+    return name_sources(options, profile, earlier, VendorSites::read(in_checkout("profiles")));
 }
 
 /// As a later bake finds it.

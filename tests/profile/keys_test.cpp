@@ -7,8 +7,6 @@
 namespace imagebake {
 namespace {
 
-fs::path in_checkout(const char* name) { return fs::path(SHIPPED_PROFILES).parent_path() / name; }
-
 void check_is_committed(const fs::path& file, const std::string& text) {
     if (std::getenv("IMAGEBAKE_UPDATE_DOCS") != nullptr) write_file(file, text);
     INFO(file << " is out of date; IMAGEBAKE_UPDATE_DOCS=1 rewrites it");

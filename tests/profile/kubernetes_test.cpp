@@ -33,7 +33,7 @@ TEST_CASE("every minor has a runtime and its repository on every shipped distrib
 TEST_CASE("every hazard that the data makes fatal exists") {
     Desk desk;
     std::vector<Problem> problems;
-    const auto data = parse_yaml(read_file(SHIPPED_PROFILES "/kubernetes/minors.yaml").value_or(""), "", problems);
+    const auto data = parse_yaml(read_file(in_checkout("profiles/kubernetes/minors.yaml")).value_or(""), "", problems);
     const auto profile = desk.profile("kubernetes: 1.36");
     REQUIRE(data["minors"]["1.36"]["fatal_hazards"].items.size() > 10);
     for (const auto& name : data["minors"]["1.36"]["fatal_hazards"].items) CHECK(is_fatal(profile, name.text));

@@ -2,6 +2,7 @@
 
 #include "host/digest.h"
 #include "pipeline/workshop.h"
+#include "support/checkout.h"
 #include "support/memory_guest.h"
 
 namespace imagebake {
@@ -76,8 +77,8 @@ private:
 /// The real pipeline over a guest in memory, with the profiles of the source tree.
 inline Workshop memory_workshop(MemoryGuest& guest, int& published) {
     return {
-        .shipped = {.profile_directory = SHIPPED_PROFILES,
-                    .profiles = ProfileLibrary(SHIPPED_PROFILES),
+        .shipped = {.profile_directory = in_checkout("profiles"),
+                    .profiles = ProfileLibrary(in_checkout("profiles")),
                     .verifier_for = [](Arch /*arch*/) { return Content("verifier"); }},
         .source_of = [&guest](const auto&) { return std::make_unique<MemorySource>(guest); },
         .destination_of = [&published](const auto&, auto&) { return std::make_unique<MemoryDestination>(published); },

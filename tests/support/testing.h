@@ -13,6 +13,7 @@
 #include "host/run.h"
 #include "host/scratch.h"
 #include "profile/library.h"
+#include "support/checkout.h"
 #include "support/memory_guest.h"
 
 /// Checks that a text holds a part, and shows the text if it does not.
@@ -41,7 +42,7 @@ std::string error_of(Attempt attempt) {
 struct Desk {
     Scratch scratch;
     Run run;
-    ProfileLibrary library{SHIPPED_PROFILES};
+    ProfileLibrary library{in_checkout("profiles")};
 
     fs::path write(const std::string& name, const std::string& text) {
         auto path = scratch.path() / name;
