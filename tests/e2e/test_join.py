@@ -1,21 +1,35 @@
-"""A baked worker joins a real control plane with its own kubeadm, while it enforces its ruleset.
+"""The worker that the walk-through bakes joins a real control plane with its own kubeadm, while it enforces its ruleset.
 
 The control plane runs on the host, in a private namespace. kube-proxy's image is Debian 12's nft and iptables.
 """
 
+import base64
+import hashlib
 import json
+import re
+import shutil
 
 import pytest
 from harness import disks
 from harness.containers import busybox
 from harness.host import eventually, ingredient, run, standin, tool
 from harness.machine import JOURNALCTL, Machine
+from harness.manual import follow, steady
 from harness.network import Namespace
-from harness.nodes import Sources, package_arguments
+from harness.nodes import Sources
+from harness.packages import el_repo
 
 pytestmark = pytest.mark.slow
 
 API, TOKEN = "10.99.0.1", "abcdef.0123456789abcdef"
+PROFILE = """schema: 1
+kubernetes: {version: "1.34"}
+components: [worker, flannel, mirrors.yaml]
+images: [registry.example/web:1]
+firewall:
+  mode: enforce
+  networks: {nodes: [10.99.0.0/24], admin: [192.0.2.0/24]}
+"""
 KUBEADM = "kubeadm.k8s.io/v1beta4"
 NETWORK = {
     "cniVersion": "1.0.0",
@@ -91,29 +105,49 @@ def start_control_plane(space, top):
     return kubectl
 
 
-def test_a_worker_joins_becomes_ready_and_its_service_answers(imagebake, here):
+@pytest.fixture(scope="module")
+def walked(new_product):
+    """The directory in which the walk-through has been followed, and its page as written and as it is today."""
+    imagebake = new_product()
+    here = imagebake.directory
+    (here / "rhel10.raw").symlink_to(standin("rhel10-ami"))
+    for packages in (el_repo(), ingredient("runtime-repo") / "el"):
+        shutil.copytree(packages, here / "rpms", dirs_exist_ok=True)
     with Sources() as sources:
         with disks.box("proxy-box") as box:
             run("cp", "-a", box, here / "box")  # umoci cannot pack what it may not write
         files = {"/": here / "box", "/usr/local/bin/kube-proxy": tool("kube-proxy").resolve()}
         sources.registry.publish(sources.images["kube-proxy"].split("/", 1)[1], files, arches=["amd64"])
         sources.registry.publish("web:1", {"/busybox": busybox(), "/index.html": "hello\n"}, command="/busybox httpd -f -v -p 8080".split())
-        firewall = "firewall: {mode: enforce, networks: {nodes: [10.99.0.0/24], admin: [192.0.2.0/24]}}"
-        profile = f"components: [worker, flannel]\n{firewall}\nimages: [registry.example/web:1]"
-        imagebake.write("node.yaml", sources.kubernetes() + profile)
-        arguments = ["--profile", "node.yaml", *package_arguments("el"), "--no-boot-test"]
-        imagebake("apply", standin("rhel10-ami"), *arguments, "-o", "out.qcow2", env=sources.env)
+        imagebake.write("mirrors.yaml", sources.kubernetes())
+        imagebake.write("node.yaml", PROFILE)
+        return here, *follow("docs/walkthrough.md", imagebake, sources.env)
 
+
+def test_the_walkthrough_shows_real_output(walked):
+    _, written, today = walked
+    assert steady(today) == steady(written)
+
+
+def authority_hash(certificate):
+    """What kubeadm pins: the SHA-256 of the public key."""
+    key = run("openssl", "x509", "-pubkey", "-noout", "-in", certificate).stdout
+    return hashlib.sha256(base64.b64decode("".join(key.splitlines()[1:-1]))).hexdigest()
+
+
+def test_a_worker_joins_becomes_ready_and_its_service_answers(walked):
+    here, page, _ = walked
     with Namespace() as space:
         space.offer_guest_link()
         space.sh("ip route add 10.96.0.0/16 via 10.99.0.2")
         kubectl = start_control_plane(space, here)
-        with Machine(here / "out.qcow2", network=space) as node:
+        join = re.search(r"^kubeadm join .*", page, re.M)[0].replace("HASH", authority_hash(here / "pki/ca.crt"))
+        with Machine(here / "node.vmdk", network=space) as node:
             node.wait_for_boot()
             eventually(lambda: "10.99.0.2" in node("ip -br address"))
             # With no default route, kubelet must be told its address.
             node(f"""echo KUBELET_EXTRA_ARGS=--node-ip=10.99.0.2 >/etc/sysconfig/kubelet
-                     kubeadm join {API}:6443 --node-name worker --token {TOKEN} --discovery-token-unsafe-skip-ca-verification
+                     {join} --node-name worker
                      echo '{json.dumps(NETWORK)}' >/etc/cni/net.d/10-pods.conflist""")
             kubectl("wait", "--for=create", "node/worker", "--timeout=120s")
             kubectl("wait", "--for=condition=Ready", "node/worker", "--timeout=300s")
@@ -132,3 +166,6 @@ def test_a_worker_joins_becomes_ready_and_its_service_answers(imagebake, here):
             assert "response:200" in kubectl("logs", "web")
             assert "kube-proxy" in node("nft list tables") and "drop" in node("nft list chain inet imagebake verdict")
             assert node.failed_checks() == set()
+            recipe = json.loads(node("cat /run/imagebake/status.json"))["recipe"]
+            assert recipe == json.loads((here / "report.json").read_text())["recipe"]
+            assert (here / "plan.txt").read_text().endswith(f"\nRecipe {recipe}\n")

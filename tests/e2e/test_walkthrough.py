@@ -1,39 +1,17 @@
-"""The manual's console blocks show what the program prints. IMAGEBAKE_UPDATE_DOCS=1 rewrites them."""
+"""The README shows real output. test_join.py follows the walk-through to its end."""
 
-import os
-import re
-
-from harness.host import CHECKOUT, run, standin
-from harness.packages import el_repo
-
-BLOCK = re.compile(r"```console\n\$ (.*?)\n(.*?)```", re.S)
-PROFILE = """schema: 1
-components: [worker, calico-bgp]
-firewall:
-  mode: enforce
-  networks: {nodes: [10.0.0.0/16], admin: [192.0.2.0/24]}
-"""
+from harness.host import standin
+from harness.manual import follow, steady
 
 
-def without_figures(text):
-    """Versions and sizes follow Debian's archive, and the width of a column follows them."""
-    return re.sub(r" +", " ", re.sub(r"\d[\d.]*( [KMG]iB)?", "0", text))
-
-
-def test_the_manual_shows_real_output(imagebake, here):
+def test_the_readme_shows_real_output(imagebake, here):
     (here / "rhel10.raw").symlink_to(standin("rhel10-ami"))
-    (here / "rpms").symlink_to(el_repo())
-    imagebake.write("node.yaml", PROFILE)
-    user = imagebake.as_user({"PATH": f"{imagebake.program.parent}:/usr/bin:/bin"})
+    written, today = follow("README.md", imagebake)
+    assert steady(today) == steady(written)
 
-    def with_todays_output(block):
-        return f"```console\n$ {block[1]}\n{run('sh', '-c', block[1], timeout=900, **user).stdout}```"
 
-    for page in (CHECKOUT / "README.md", CHECKOUT / "docs/walkthrough.md"):
-        written = page.read_text()
-        today, count = BLOCK.subn(with_todays_output, written)
-        assert count > 0
-        if os.environ.get("IMAGEBAKE_UPDATE_DOCS"):
-            page.write_text(today)
-        else:
-            assert without_figures(today) == without_figures(written)
+def test_only_figures_that_follow_the_archives_may_differ():
+    written = "kubelet-1.34.3-1.x86_64  54.2 MiB  39 modules from 10.0.0.0/16"
+    assert steady(written) == steady("kubelet-1.34.10-1.x86_64 998 KiB 39 modules from 10.0.0.0/16")
+    for figure, other in (("39", "0"), ("10.0.0.0", "10.9.0.0"), ("/16", "/8"), ("x86_64", "x86_32")):
+        assert steady(written) != steady(written.replace(figure, other))
