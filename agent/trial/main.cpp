@@ -2,9 +2,9 @@
 
 #include <csignal>
 
+#include "core/tcp.h"
 #include "trial/serve.h"
 #include "trial/stages.h"
-#include "trial/tcp.h"
 #include "trial/test_files.h"
 
 namespace imagebake::agent {

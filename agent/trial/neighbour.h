@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trial/tcp.h"
+#include "core/tcp.h"
 
 namespace imagebake::agent {
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/layout.h"
+#include "core/tcp.h"
 #include "system/firewall_state.h"
-#include "verifier/tcp.h"
 
 namespace imagebake::verifier {
 namespace {

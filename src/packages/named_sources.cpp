@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/url_text.h"
 #include "host/http.h"
 #include "packages/certificate.h"
 
@@ -32,26 +33,17 @@ NamedSource with_keys(const RepositorySpec& spec) {
     return source;
 }
 
-/// Without user, password and query. It is cut as text, since a URL with dnf's variables need not parse.
-std::string without_secrets(const std::string& url) {
-    const auto start = url.find("://") + 3;
-    const auto plain = url.substr(0, url.find('?'));
-    // A password with a slash in it is one reason not to parse.
-    const auto at = url.substr(0, Url::parse(url) ? url.find('/', start) : url.size()).rfind('@');
-    return at == std::string::npos ? plain : url.substr(0, start) + split(url.substr(at + 1), '?').front();
-}
-
 std::string source_identity(const RepositorySpec& spec) {
-    auto url = is_remote(spec.url) ? without_secrets(spec.url) : spec.url;
+    auto url = is_remote(spec.url) ? without_login(spec.url) : spec.url;
     while (url.ends_with('/')) url.pop_back();
     return join({url, spec.suite, join(spec.components)}, " ");
 }
 
 NamedSource fit_for_manifest(NamedSource source) {
-    source.spec.url = without_secrets(source.spec.url);
+    source.spec.url = without_login(source.spec.url);
     auto& pinned = source.spec.pinned_key;
     if (pinned && is_remote(pinned->url)) {
-        pinned->url = without_secrets(pinned->url);
+        pinned->url = without_login(pinned->url);
     } else if (pinned) {
         for (const auto& key : keys_in_file(Url::parse(pinned->url).value_or(Url{}).path)) {
             if (contains(pinned->fingerprints, key.fingerprint)) source.keys.push_back(key.packets);
@@ -67,7 +59,7 @@ SourceRecord mirrors_to_record(const KubernetesSpec& spec, const EarlierSources&
     const auto before = earlier.keeps_profile ? earlier.record : SourceRecord();
     const auto choose = [](const std::string& now, const std::string& then) {
         if (now.empty()) return then;
-        return is_remote(now) ? without_secrets(now) : "";
+        return is_remote(now) ? without_login(now) : "";
     };
     return {.mirrors = {.kubernetes = choose(spec.mirrors.kubernetes, before.mirrors.kubernetes),
                         .containerd = choose(spec.mirrors.containerd, before.mirrors.containerd)},

@@ -33,6 +33,7 @@ Description parse_description(const Json& image) {
         description.files[path_in_document(file).str()] = file;
         (void)file_summary(file);  // which throws for a malformed one
     }
+    description.recipe = scalar_text(image.value("recipe", Json()));
     description.kubernetes = scalar_text(image.value("kubernetes", Json()));
     for (const auto& item : image.value("images", Json::array()))
         description.images.push_back(BakedImage::from_manifest(item));
@@ -87,6 +88,7 @@ Description Description::of(const Result& result) {
             description.hooks.push_back({.name = hook.name, .private_digest = digests.of(hook.sha256)});
         description.profile_name = survey.manifest->name;
         description.profile = survey.manifest->profile;
+        description.recipe = survey.manifest->recipe.value_or("");
         if (survey.manifest->kubernetes) description.kubernetes = survey.manifest->kubernetes->release;
         const auto labels = description.profile.value("labels", Json::object());
         for (const auto& label : labels.items()) description.labels[label.key()] = scalar_text(label.value());
@@ -139,6 +141,7 @@ Json Description::document() const {
         image["packages"].push_back(
             {{"name", name}, {"version", version}, {"architecture", arch}, {"held", held.contains(name)}});
     for (const auto& file : files) image["files"].push_back(file.second);
+    image["recipe"] = recipe.empty() ? Json() : Json(recipe);
     image["kubernetes"] = kubernetes.empty() ? Json() : Json(kubernetes);
     image["images"] = Json::array();
     for (const auto& container : images) image["images"].push_back(container.document());
@@ -159,6 +162,7 @@ std::string Description::text() const {
         if (!components.empty()) head.push_back({"Components", join(components)});
         head.push_back({"Firewall", scalar_text(profile.value("firewall", Json::object()).value("mode", Json()))});
     }
+    if (!recipe.empty()) head.push_back({"Recipe", recipe});
     if (!kubernetes.empty()) head.push_back({"Kubernetes", kubernetes});
     if (!hooks.empty()) head.push_back({"Hooks", join(texts(hooks, std::mem_fn(&RunHook::name)))});
     for (const auto& [key, value] : labels) head.push_back({"Label", fmt::format("{}={}", key, value)});

@@ -27,6 +27,7 @@ struct Description {
     std::vector<Package> packages{};
     std::set<std::string> held{};
     std::string profile_name{};  // empty unless it is baked
+    std::string recipe{};        // its digest, if the manifest has one
     bool is_failed_bake = false;
     Json profile{};
     Settings labels{};

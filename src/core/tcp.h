@@ -4,7 +4,8 @@
 
 #include "core/host_file.h"
 
-namespace imagebake::verifier {
+// The little of HTTP that the static programs in a machine need. The host has libcurl.
+namespace imagebake {
 
 /// A connection to an IPv4 or IPv6 address, or none. Each step on it gives up after `patience` seconds.
 [[nodiscard]] Fd connect_to(const std::string& address, std::uint16_t port, int patience);
@@ -13,4 +14,7 @@ namespace imagebake::verifier {
 [[nodiscard]] std::optional<std::string> http_get(const Fd& link, const std::string& path,
                                                   const std::string& headers = "");
 
-}  // namespace imagebake::verifier
+/// Answers every request with `body`, for ever.
+[[noreturn]] void serve_http(std::uint16_t port, std::string_view body);
+
+}  // namespace imagebake

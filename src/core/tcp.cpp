@@ -1,4 +1,4 @@
-#include "trial/tcp.h"
+#include "core/tcp.h"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -10,13 +10,21 @@
 #include "core/error.h"
 #include "core/text.h"
 
-namespace imagebake::agent {
+namespace imagebake {
 namespace {
 
 void set_patience(const Fd& link, int whole_seconds) {
     const timeval patience{.tv_sec = whole_seconds, .tv_usec = 0};
     for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
         setsockopt(link.get(), SOL_SOCKET, option, &patience, sizeof patience);
+}
+
+template <typename Address>
+Fd connected(int family, const Address& address, int patience) {
+    Fd link(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    set_patience(link, patience);
+    const bool is_up = connect(link.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+    return is_up ? std::move(link) : Fd();
 }
 
 /// Empty at the end of the stream.
@@ -30,15 +38,14 @@ std::string receive_some(const Fd& link) {
 
 Fd connect_to(const std::string& address, std::uint16_t port, int patience) {
     sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {}, .sin_zero = {}};
-    if (inet_pton(AF_INET, address.c_str(), &v4.sin_addr) != 1) return Fd();
-    Fd link(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    set_patience(link, patience);
-    const bool is_up = connect(link.get(), reinterpret_cast<const sockaddr*>(&v4), sizeof v4) == 0;
-    return is_up ? std::move(link) : Fd();
+    if (inet_pton(AF_INET, address.c_str(), &v4.sin_addr) == 1) return connected(AF_INET, v4, patience);
+    sockaddr_in6 v6{
+        .sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_flowinfo = 0, .sin6_addr = {}, .sin6_scope_id = 0};
+    return inet_pton(AF_INET6, address.c_str(), &v6.sin6_addr) == 1 ? connected(AF_INET6, v6, patience) : Fd();
 }
 
-std::optional<std::string> http_get(const Fd& link, const std::string& path) {
-    const auto request = fmt::format("GET {} HTTP/1.0\r\nHost: localhost\r\n\r\n", path);
+std::optional<std::string> http_get(const Fd& link, const std::string& path, const std::string& headers) {
+    const auto request = fmt::format("GET {} HTTP/1.0\r\nHost: localhost\r\n{}\r\n", path, headers);
     if (!link || send(link.get(), request.data(), request.size(), MSG_NOSIGNAL) < 0) return std::nullopt;
     std::string answer;
     for (auto piece = receive_some(link); !piece.empty() && answer.size() < 4 * mib; piece = receive_some(link))
@@ -62,4 +69,4 @@ void serve_http(std::uint16_t port, std::string_view body) {
     }
 }
 
-}  // namespace imagebake::agent
+}  // namespace imagebake
