@@ -192,7 +192,9 @@ void Appliance::save_state(const MachineModel& model, const fs::path& directory)
     if (run_program({"qemu-img", "create", "-q", "-f", "qcow2", blank, "1M"}).status != 0)
         throw host_failure("cannot make " + blank.string());
     StateTransfer transfer(StateTransfer::Direction::save, directory, model, scratch_);
-    configure(blank, " imagebake_save=1");
+    // What is written to the root must stay in memory: only that is saved. The first write sets the kernel's timer for
+    // writing back, so /init would be too late to put that off.
+    configure(blank, " imagebake_save=1 sysctl.vm.dirty_writeback_centisecs=360000");
     add_flags(transfer.qemu_flags());
     watchdog_->allow(state_transfer_limit);
 

@@ -9,8 +9,6 @@ mkdir -p /dev/disk/by-path /sysroot/guest /sysroot/work
 
 # Does once what most runs would do, and takes the driver from the blank disk that stands where an image's will.
 prepare_to_be_saved() {
-    # What is written to the root must stay in memory: only that is saved.
-    echo 0 >/proc/sys/vm/dirty_writeback_centisecs
     modprobe --all --quiet virtio_blk xfs ext4 vfat nls_cp437 nls_ascii nls_utf8 nls_iso8859-1 \
         nf_tables nft_ct nft_limit nft_log nf_log_syslog nft_fib_inet nft_reject_inet
     for tool in stat blkid mount umount tar sync find xargs rm dd od unshare chroot env cat /imagebake-verify; do
