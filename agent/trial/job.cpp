@@ -21,16 +21,6 @@ winsize window_of(TerminalSize size) {
     return {.ws_row = size.rows, .ws_col = size.columns, .ws_xpixel = 0, .ws_ypixel = 0};
 }
 
-[[noreturn]] void become(Strings arguments) {
-    (void)std::signal(SIGPIPE, SIG_DFL);
-    std::vector<char*> pointers;
-    for (auto& argument : arguments) pointers.push_back(argument.data());
-    pointers.push_back(nullptr);
-    execvp(pointers[0], pointers.data());
-    std::perror(pointers[0]);
-    _exit(127);
-}
-
 struct Pipe {
     Fd reader;
     Fd writer;
@@ -51,6 +41,16 @@ void discard_from(Fd pipe) {
 }
 
 }  // namespace
+
+void become(Strings arguments) {
+    (void)std::signal(SIGPIPE, SIG_DFL);
+    std::vector<char*> pointers;
+    for (auto& argument : arguments) pointers.push_back(argument.data());
+    pointers.push_back(nullptr);
+    execvp(pointers[0], pointers.data());
+    std::perror(pointers[0]);
+    _exit(127);
+}
 
 Job::Job(const CommandRequest& request, const Channel& host) : host_(host) {
     if (request.terminal) {

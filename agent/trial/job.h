@@ -7,6 +7,9 @@
 
 namespace imagebake::agent {
 
+/// Replaces this process by that program, or ends it with status 127.
+[[noreturn]] void become(Strings arguments);
+
 /// A command of the host's, in a session of its own. It tells the host what it prints, and how it ends.
 class Job {
 public:

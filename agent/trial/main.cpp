@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "core/tcp.h"
+#include "trial/journal.h"
 #include "trial/serve.h"
 #include "trial/stages.h"
 #include "trial/test_files.h"
@@ -13,6 +14,7 @@ namespace {
 constexpr std::string_view usage = R"(imagebake attaches this program to a throwaway machine.
 usage: imagebake-trial serve        run the host's commands
        imagebake-trial stage NAME   try a stage of the node test, and print its finding
+       imagebake-trial journal ...  run journalctl in this program's SELinux domain
        imagebake-trial pod          be the test pod's server
 )";
 
@@ -31,6 +33,7 @@ int dispatch(const Strings& arguments) {
         (void)std::signal(SIGPIPE, SIG_IGN);  // a command need not read its input
         serve_host();
     }
+    if (line.starts_with("journal ")) become_journalctl({arguments.begin() + 1, arguments.end()});
     if (line == "pod") serve_http(test_pod_port, test_pod_greeting);
     for (const auto stage : pod_stages) {
         if (line == "stage " + name_of(stage)) return report_stage(stage);

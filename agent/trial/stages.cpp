@@ -10,6 +10,7 @@
 #include "trial/neighbour.h"
 #include "trial/on_node/quotes.h"
 #include "trial/test_files.h"
+#include "vm/on_node/channel.h"
 
 namespace imagebake::agent {
 namespace {
@@ -36,7 +37,7 @@ bool soon(const std::function<bool()>& is_done) {
 
 /// What these units have logged in this boot, up to its last few thousand lines.
 Strings journal_of(const Strings& units) {
-    Strings command{"journalctl", "--boot", "--no-pager", "--output=cat", "--lines=3000"};
+    Strings command{std::string(agent_path), "journal", "--boot", "--no-pager", "--output=cat", "--lines=3000"};
     for (const auto& unit : units) command.push_back("--unit=" + unit);
     const auto logged = run_program(command);
     return lines(logged.out + logged.err);

@@ -68,8 +68,10 @@ private:
 
     /// `start` is by the machine's clock.
     Strings journal_since(const std::string& start) {
-        run({"journalctl", "--sync"});
-        const Strings command{"journalctl", "--boot", "--quiet", "--no-pager", "--no-hostname", "--since=@" + start};
+        const std::string agent(agent_path);
+        run({agent, "journal", "--sync"});
+        const Strings command{agent,        "journal",       "--boot",           "--quiet",
+                              "--no-pager", "--no-hostname", "--since=@" + start};
         auto journal = lines(run(command).output);
         const auto is_our_own = [](const std::string& line) { return line.ends_with("request to sync journal."); };
         std::erase_if(journal, is_our_own);
