@@ -114,13 +114,12 @@ def test_a_state_does_not_outlive_its_cpu_or_its_qemu(own):
         assert "damaged" not in said_before_saving(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
 
 
-def test_a_state_that_cannot_be_resumed_or_saved_is_an_error_that_is_not_remembered(own):
-    # qemu reads and writes a state through cat.
-    broken = with_program(own, "cat", 'case "$*" in "" | */devices) exit 1;; esac; exec /bin/cat "$@"')
-    for failure in ("cannot resume the saved state", "cannot save the appliance's state"):
-        said = own("inspect", standin("ubuntu24"), status=3, env=broken).stderr
-        assert failure in said and "export LIBGUESTFS_PATH=/" in said
-        assert cached(own, "states/*/") == []
+def test_a_state_that_cannot_be_resumed_is_an_error_that_is_not_remembered(own):
+    # qemu reads a state through cat, so the seal holds and qemu refuses what it gets.
+    broken = with_program(own, "cat", 'case "$*" in */devices) exec yes;; esac; exec /bin/cat "$@"')
+    said = own("inspect", standin("ubuntu24"), status=3, env=broken, timeout=60).stderr
+    assert "cannot resume the saved state" in said and "export LIBGUESTFS_PATH=/" in said
+    assert cached(own, "states/*/") == []
     said_before_saving(own.start("inspect", standin("ubuntu24")))
 
 
