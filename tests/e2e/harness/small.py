@@ -24,6 +24,7 @@ def small_ubuntu(path):
         run("cp", "--dereference", "--parents", *needed, "usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2", root, cwd=whole)
         run("sh", "-ec", "chmod 755 .; mkdir dev proc sys run; mkdir -m 700 root; mkdir -m 1777 tmp var/tmp", cwd=root)
         run("sh", "-c", "echo 'LABEL=small / ext4 defaults 0 1' >etc/fstab", cwd=root)
+        run("sh", "-c", "rm -r usr/lib/systemd/system/cloud-*", cwd=root)  # its programs are gone
         run("truncate", "--size", "64M", path)
         run("sfdisk", path, input="label: gpt\nstart=1MiB, size=62MiB\n")
         run("mkfs.ext4", "-qF", "-b", "4096", "-m", "0", "-N", "4096", "-L", "small", "-d", root, "-E", "offset=1048576", path, "62M")
