@@ -10,6 +10,7 @@
 #include "core/interrupt.h"
 #include "core/process.h"
 #include "guest/appliance.h"
+#include "guest/emulated_cpu.h"
 #include "guest/hatch.h"
 #include "guest/stock_cache.h"
 #include "host/digest.h"
@@ -22,10 +23,8 @@ namespace {
 // Emulation translates a library anew at each address, and pays dearly for the CPU mitigations. The appliance guards
 // nothing with them: the image's programs are root in it anyway.
 constexpr std::string_view emulation_options = "mitigations=off norandmaps";
-// On x86, ACPI is slow too, and so are some "fast" instructions: ERMS copies a byte at a time, and PCLMULQDQ multiplies
-// a bit at a time. Linux needs FSRM to go with ERMS. The stock appliance keeps it all.
+// On x86, ACPI is slow too. The stock appliance keeps it all.
 constexpr std::string_view lean_x86_options = " acpi=off init_on_alloc=0";
-constexpr const char* lean_x86_cpu = "max,la57=off,erms=off,fsrm=off,smap=off,pclmulqdq=off,vpclmulqdq=off";
 
 // It takes seconds. This only ends a qemu that hangs, and allows for a host that is very busy.
 constexpr std::chrono::minutes state_transfer_limit(5);
@@ -144,7 +143,7 @@ void Appliance::configure(const fs::path& overlay, const std::string& more_kerne
         guestfs_add_drive_opts(g, overlay.c_str(), GUESTFS_ADD_DRIVE_OPTS_FORMAT, "qcow2",
                                GUESTFS_ADD_DRIVE_OPTS_CACHEMODE, "unsafe", -1) == 0;
     require(configured, "configure libguestfs");
-    if (tuned) add_flags({{"-cpu", lean_x86_cpu}});
+    if (tuned) add_flags({{"-cpu", emulated_x86_cpu}});
     // By default the kernel is told not to discard less than 4 KiB, and would leave smaller free blocks as they are.
     add_flags({{"-global", "scsi-hd.discard_granularity=512"}});
     // The spare is for inputs that outgrow the appliance's own disk.
@@ -183,7 +182,7 @@ std::optional<MachineModel> Appliance::model_for_states() {
         .qemu = fs::canonical(*qemu),
         .memory_mib = guestfs_get_memsize(handle_.get()),
         .settings = fmt::format("{}.{}.{}{} {}{} {} {}", version->major, version->minor, version->release,
-                                version->extra, emulation_options, lean_x86_options, lean_x86_cpu, Hatch::size)};
+                                version->extra, emulation_options, lean_x86_options, emulated_x86_cpu, Hatch::size)};
 }
 
 void Appliance::save_state(const MachineModel& model, const fs::path& directory) {

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "disk/qemu_img.h"
+#include "guest/emulated_cpu.h"
 #include "host/log.h"
 #include "vm/agent.h"
 #include "vm/remote_process.h"
@@ -25,7 +26,7 @@ struct Board {
 };
 // By architecture.
 constexpr std::array<Board, 2> boards{{
-    {.name = "q35", .emulated_cpu = "max", .display = "VGA"},
+    {.name = "q35", .emulated_cpu = emulated_x86_cpu, .display = "VGA"},
     {.name = "virt,gic-version=max", .emulated_cpu = "neoverse-n1", .display = nullptr},
 }};
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from harness import disks
-from harness.host import ACCEL, BUILD, fingerprint, ingredient, one_worker_at_a_time, run, standin
+from harness.host import BUILD, fingerprint, ingredient, one_worker_at_a_time, run, standin
 from harness.packages import el_repo
 from harness.product import USER, Product
 from harness.small import small_ubuntu
@@ -52,10 +52,9 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item):
+def pytest_runtest_makereport():
     report = (yield).get_result()
-    is_about_emulation = ACCEL != "tcg" and item.get_closest_marker("skipif")
-    if report.skipped and os.environ.get("CI") and not is_about_emulation:
+    if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"a skipped test fails in CI: {report.longrepr}"
 
 

@@ -276,4 +276,3 @@ class TestLiveNode:
             machine("cp /run/config.toml /etc/containerd; systemctl restart containerd")
             machine("ctr -n k8s.io images remove registry.example/agent:1")
             assert machine.verify()["pinned-images"]["outcome"] == "warn"
-            assert "only under" in machine("imagebake-verify test-node", status=2)

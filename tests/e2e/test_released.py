@@ -81,6 +81,7 @@ def test_a_lock_still_gives_its_package(imagebake, here, release):
     assert_keeps_fields(release, "lock.json", json.loads((here / "again.json").read_text()))
 
 
+@pytest.mark.slow
 def test_its_image_checks_and_bakes_again_without_running_its_hook_twice(imagebake, here, release, old_image):
     checked = imagebake.json("check", old_image)
     assert_keeps_fields(release, "check.json", checked)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 from harness import disks
-from harness.host import ACCEL, fingerprint, run, standin
+from harness.host import fingerprint, run, standin
 from harness.product import USER, Product
 
-pytestmark = pytest.mark.skipif(ACCEL != "tcg", reason="only an emulated appliance is saved")
+pytestmark = pytest.mark.slow
 SAVES = "saving the appliance's state"
 
 
@@ -22,6 +22,7 @@ def own(top):
     with tempfile.TemporaryDirectory(dir=top) as directory:
         Path(directory).chmod(0o755)
         product = Product(top / "prefix", Path(directory) / "cache", Path(directory))
+        product.environment["IMAGEBAKE_ACCEL"] = "tcg"  # only an emulated appliance is saved
         assert SAVES in product("inspect", standin("ubuntu24")).stderr
         yield product
 
@@ -142,7 +143,6 @@ def test_an_appliance_that_cannot_be_built_is_an_error_that_names_the_stock_one(
     assert Path(advised_switch(own)["LIBGUESTFS_PATH"], "supermin.d").is_dir()
 
 
-@pytest.mark.slow
 def test_the_stock_appliance_works_and_is_mended_too(own):
     stock = advised_switch(own)
     own("inspect", standin("ubuntu24"), env=stock)

@@ -47,7 +47,7 @@ class Machine:
             "-M",
             "q35",
             "-accel",
-            "tcg,thread=single" if ACCEL == "tcg" else ACCEL,  # see qemu_command in src/boot/boot_test.cpp
+            "tcg,thread=single" if ACCEL == "tcg" else ACCEL,  # see qemu_command in src/vm/machine.cpp
             "-cpu",
             EMULATED_CPU if ACCEL == "tcg" else "host",
             "-m",
