@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "host/disk_hash.h"
 #include "host/parallel.h"
 #include "host/run.h"
 
@@ -51,13 +52,8 @@ Strings hash_files(const std::vector<fs::path>& paths, Run& run) {
     std::atomic<std::uint64_t> done{0};
     Strings sums(paths.size());
     const auto hash_one = [&](std::size_t index) {
-        const HostFile file(paths[index], O_RDONLY);
-        Hasher hasher;
-        file.stream(0, file.size(), [&](std::string_view piece) {
-            hasher.add(piece);
-            done += piece.size();
-        });
-        sums[index] = hasher.hex();
+        sums[index] =
+            hash_disk(HostFile(paths[index], O_RDONLY), Zeros::hashed, [&](std::uint64_t count) { done += count; });
     };
     in_parallel(paths.size(), usable_cores(), hash_one, [&] { run.progress(done, total, Unit::bytes); });
     return sums;

@@ -29,8 +29,7 @@ DownloadCache::DownloadCache(const Scratch& scratch, std::vector<fs::path> folde
 std::vector<fs::path> DownloadCache::places_of(const std::string& name) const {
     std::vector places{directory_ / name};
     for (const auto& folder : folders_) {
-        if (fs::is_regular_file(downloads_in(folder) / name))
-            places.push_back(fs::canonical(downloads_in(folder) / name));
+        if (fs::is_regular_file(downloads_in(folder) / name)) places.push_back(downloads_in(folder) / name);
     }
     return places;
 }
@@ -39,13 +38,15 @@ std::optional<fs::path> DownloadCache::take(const std::string& name) const { ret
 
 std::optional<fs::path> DownloadCache::take_sound(const std::string& algorithm, const std::string& hex) const {
     for (const auto& entry : places_of(algorithm + "-" + hex)) {
-        if (auto copy = own_copy_of(entry); copy && hash_file(*copy, algorithm) == hex) return copy;
+        if (auto copy = own_copy_of(fs::weakly_canonical(entry)); copy && hash_file(*copy, algorithm) == hex)
+            return copy;
     }
     return std::nullopt;
 }
 
 std::optional<fs::path> DownloadCache::take_from_anywhere(const std::string& name) const {
     for (const auto& entry : places_of(name)) {
+        if (fs::is_symlink(entry)) continue;  // nothing would tell that it leads to a private file
         if (auto copy = own_copy_of(entry)) return copy;
     }
     return std::nullopt;

@@ -7,13 +7,12 @@
 #include "core/error.h"
 #include "core/image_reference.h"
 #include "core/interrupt.h"
-#include "host/digest.h"
 
 namespace imagebake {
 namespace {
 
 struct FileState {
-    std::string cache_name;
+    std::string stamp;
     bool has_settled;  // another write would show in its times, however coarse the filesystem's clock is
 };
 
@@ -22,15 +21,16 @@ FileState state_of(const HostFile& file) {
     struct stat status {};
     if (fstat(file.fd(), &status) != 0) throw system_failure("cannot read a disk's times");
     constexpr std::time_t coarsest_tick = 2;
-    return {.cache_name = fmt::format("sum-{}-{}-{}-{}.{}-{}.{}", status.st_dev, status.st_ino, status.st_size,
-                                      status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
-                                      status.st_ctim.tv_nsec),
+    return {.stamp =
+                fmt::format("{}-{}-{}-{}.{}-{}.{}", status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                            status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec),
             .has_settled = std::time(nullptr) - status.st_ctim.tv_sec > coarsest_tick};
 }
 
 }  // namespace
 
-FileSums::FileSums(const std::vector<fs::path>& files, Run& run) : run_(run), cache_(run.scratch(), {}) {
+FileSums::FileSums(const std::vector<fs::path>& files, Zeros zeros, Run& run)
+    : zeros_(zeros), run_(run), cache_(run.scratch(), {}) {
     for (const auto& file : files) total_ += fs::file_size(file);
     std::packaged_task<Strings(std::stop_token)> work([this, files](const std::stop_token& stop) {
         return texts(files, [&](const fs::path& file) { return sum_of(file, stop); });
@@ -42,17 +42,15 @@ FileSums::FileSums(const std::vector<fs::path>& files, Run& run) : run_(run), ca
 std::string FileSums::sum_of(const fs::path& path, const std::stop_token& stop) {
     const HostFile file(path, O_RDONLY);
     const auto before = state_of(file);
-    if (const auto entry = cache_.take(before.cache_name)) {
+    const auto name = (zeros_ == Zeros::hashed ? "sum-" : "sparse-sum-") + before.stamp;
+    if (const auto entry = cache_.take(name)) {
         if (auto sum = read_file(*entry).value_or(""); is_sha256(sum)) return sum;
     }
-    Hasher hasher;
-    file.stream(0, file.size(), [&](std::string_view piece) {
+    auto sum = hash_disk(file, zeros_, [&](std::uint64_t count) {
         if (stop.stop_requested()) throw host_failure("the hash of " + path.string() + " is no longer wanted");
-        hasher.add(piece);
-        done_ += piece.size();
+        done_ += count;
     });
-    auto sum = hasher.hex();
-    if (before.has_settled && state_of(file).cache_name == before.cache_name) cache_.keep_text(before.cache_name, sum);
+    if (before.has_settled && state_of(file).stamp == before.stamp) cache_.keep_text(name, sum);
     return sum;
 }
 

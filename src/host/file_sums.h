@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/text.h"
+#include "host/disk_hash.h"
 #include "host/download_cache.h"
 #include "host/run.h"
 
@@ -13,7 +14,7 @@ namespace imagebake {
 /// The SHA-256 of large files, worked out beside other work. The cache remembers each until its file changes.
 class FileSums {
 public:
-    FileSums(const std::vector<fs::path>& files, Run& run);
+    FileSums(const std::vector<fs::path>& files, Zeros zeros, Run& run);
 
     /// In the order of the files. A wait that is long enough to be noticed is shown as a step.
     [[nodiscard]] Strings wait();
@@ -21,6 +22,7 @@ public:
 private:
     [[nodiscard]] std::string sum_of(const fs::path& path, const std::stop_token& stop);
 
+    Zeros zeros_;
     Run& run_;
     DownloadCache cache_;
     std::uint64_t total_ = 0;

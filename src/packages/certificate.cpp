@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <functional>
 #include <memory>
 
@@ -33,6 +34,7 @@ std::string in_silent_child(const std::function<std::string()>& work) {
     if (child == 0) {
         const rlimit no_core{};
         setrlimit(RLIMIT_CORE, &no_core);
+        (void)std::signal(SIGALRM, SIG_DFL);  // a run's deadline would only note it
         alarm(30);
         dup2(nowhere.fd(), STDERR_FILENO);
         try {

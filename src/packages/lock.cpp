@@ -42,7 +42,7 @@ Lock Lock::parse(std::string_view text, const std::string& name) {
         const auto entry = "image " + std::to_string(lock.images.size() + 1);
         const auto& digest = lock.images[field(item, entry, "name")] = lower(field(item, entry, "digest"));
         if (!is_digest(digest)) throw damaged("the digest of " + entry + " is not sha256: and 64 hex digits");
-        if (item.value("archive", Json()) == true) lock.archived_images.insert(field(item, entry, "name"));
+        if (item.value("local", Json()) == true) lock.archived_images.insert(field(item, entry, "name"));
     }
     const auto sum_of = [&](const Json& item, const std::string& entry) {
         auto sum = lower(field(item, entry, "sha256"));
@@ -50,11 +50,12 @@ Lock Lock::parse(std::string_view text, const std::string& name) {
         return sum;
     };
     for (const auto& item : document.value("downloads", Json()))
-        lock.downloads[field(item, "a download", "url")] = sum_of(item, "a download");
+        lock.downloads[sum_of(item, "a download")] = field(item, "a download", "url");
     for (const auto& item : document.value("keys", Json()))
-        lock.keys[field(item, "a key", "url")] = sum_of(item, "a key");
+        lock.keys[sum_of(item, "a key")] = field(item, "a key", "url");
     if (document.contains("base"))
         lock.base = {.name = field(document["base"], "its base", "name"),
+                     .digest = field(document["base"], "its base", "digest"),
                      .sha256 = sum_of(document["base"], "its base")};
     if (document.contains("architecture")) {
         for (const auto arch : {Arch::x86_64, Arch::aarch64}) {
@@ -85,7 +86,7 @@ std::string Lock::text() const {
         if (pin.is_downgrade) packages.back()["downgrade"] = true;
     }
     Json document{{"schema", schema_version}};
-    if (base) document["base"] = {{"name", base->name}, {"sha256", base->sha256}};
+    if (base) document["base"] = {{"name", base->name}, {"digest", base->digest}, {"sha256", base->sha256}};
     if (arch) document["architecture"] = name_of(*arch);
     document["packages"] = packages;
     for (const auto& package : std::set(removals.begin(), removals.end()))
@@ -95,10 +96,10 @@ std::string Lock::text() const {
     if (has_latest_kernel) document["kernel"] = "latest";
     for (const auto& [name, digest] : images) {
         document["images"].push_back({{"name", name}, {"digest", digest}});
-        if (archived_images.contains(name)) document["images"].back()["archive"] = true;
+        if (archived_images.contains(name)) document["images"].back()["local"] = true;
     }
-    for (const auto& [url, sum] : downloads) document["downloads"].push_back({{"url", url}, {"sha256", sum}});
-    for (const auto& [url, sum] : keys) document["keys"].push_back({{"url", url}, {"sha256", sum}});
+    for (const auto& [sum, url] : downloads) document["downloads"].push_back({{"url", url}, {"sha256", sum}});
+    for (const auto& [sum, url] : keys) document["keys"].push_back({{"url", url}, {"sha256", sum}});
     return dump(document);
 }
 

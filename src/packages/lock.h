@@ -9,8 +9,9 @@ namespace imagebake {
 
 /// The disk that a bake starts from.
 struct Base {
-    std::string name;  // for people. It holds no directory of the host
-    std::string sha256;
+    std::string name;      // for people. It holds no directory of the host
+    std::string digest;    // by which it is known: "sha256:..." or "sparse:..."
+    std::string sha256{};  // of its file, for people. Only a lock has it
 };
 
 /// All that one bake took from outside its profile.
@@ -27,8 +28,8 @@ struct Lock {
     Upgrade upgrade = Upgrade::none;  // of which the pins are the result
     bool has_latest_kernel = false;
     std::map<std::string, std::string> images{};     // the digest of each, by its name
-    std::set<std::string> archived_images{};         // those of them that the profile holds as files
-    std::map<std::string, std::string> downloads{};  // the SHA-256 of each of the profile's files that has a URL
+    std::set<std::string> archived_images{};         // those that the base or the profile holds
+    std::map<std::string, std::string> downloads{};  // the URL of each of the profile's downloads, by SHA-256
     std::map<std::string, std::string> keys{};       // the same of the keys that were fetched
     // The first locks lack these.
     std::optional<Base> base{};

@@ -55,6 +55,21 @@ Strings where_to_get(const std::vector<PackageRequest>& lacking, const PackageMa
     return hints;
 }
 
+Lock lock_for(const Transaction& transaction, const Profile& profile) {
+    Lock lock{.pins = {},
+              .upgrade = profile.upgrade.value_or(Upgrade::none),
+              .has_latest_kernel = profile.kernel.kind() == KernelChoice::Kind::latest};
+    for (const auto& removal : transaction.removals) lock.removals.push_back(removal.package);
+    for (const auto& install : transaction.installs) {
+        lock.pins.push_back({.package = install.package,
+                             .source = install.source,
+                             .sha256 = hash_file(install.file),
+                             .advisories = install.advisories,
+                             .is_downgrade = install.is_downgrade});
+    }
+    return lock;
+}
+
 }  // namespace
 
 Supplier::Supplier(const PackageOptions& options, const Profile& profile, const NamedSources& sources,
@@ -151,13 +166,17 @@ void Supplier::add_file(const LocalFile& file, bool may_be_unsigned) {
 std::string Supplier::key_text(const Address& address) {
     const auto url = address.shown();
     // Online, the key is fetched anew, since its makers may have renewed it.
-    if (options_.offline && options_.lock && options_.lock->keys.contains(url)) {
-        if (const auto file = fetcher_.at_hand({"sha256", options_.lock->keys.at(url)}))
-            return read_named_file(*file, "the locked key", 16 * mib);
+    if (options_.offline && options_.lock) {
+        std::string locked;  // of several URLs, if they differ only in their query
+        for (const auto& [sum, its_url] : options_.lock->keys) {
+            const auto file = its_url == url ? fetcher_.at_hand({"sha256", sum}) : std::nullopt;
+            if (file) locked += read_named_file(*file, "the locked key", 16 * mib);
+        }
+        if (!locked.empty()) return locked;
     }
     auto text = fetcher_.text(address);
     const std::scoped_lock lock(keys_mutex_);
-    if (!address.is_file()) fetched_keys_[url] = text;
+    if (!address.is_file()) fetched_keys_[text] = url;
     return text;
 }
 
@@ -469,26 +488,15 @@ void Supplier::verify(const Transaction& transaction) {
 }
 
 Lock Supplier::pin(const Transaction& transaction) {
-    if (options_.lock) return *options_.lock;
-    Lock lock{.pins = {},
-              .upgrade = profile_.upgrade.value_or(Upgrade::none),
-              .has_latest_kernel = profile_.kernel.kind() == KernelChoice::Kind::latest};
-    for (const auto& removal : transaction.removals) lock.removals.push_back(removal.package);
-    for (const auto& install : transaction.installs) {
-        lock.pins.push_back({.package = install.package,
-                             .source = install.source,
-                             .sha256 = hash_file(install.file),
-                             .advisories = install.advisories,
-                             .is_downgrade = install.is_downgrade});
-        fetcher_.keep(install.file, {"sha256", lock.pins.back().sha256});
-    }
+    auto lock = options_.lock ? *options_.lock : lock_for(transaction, profile_);
+    for (const auto& install : transaction.installs) fetcher_.keep(install.file, {"sha256", hash_file(install.file)});
     // An RPM is checked anew in each bake. A .deb has no signature, so the lock is all that vouches for it.
-    for (const auto& [url, text] : fetched_keys_) {
-        if (manager_.file_suffix() != ".rpm") break;
+    if (manager_.file_suffix() != ".rpm") return lock;
+    for (const auto& [text, url] : fetched_keys_) {
         const auto file = run_.scratch().fresh("key");
         write_file(file, text);
-        lock.keys[url] = sha256(text);
-        fetcher_.keep(file, {"sha256", lock.keys[url]});
+        lock.keys[sha256(text)] = url;
+        fetcher_.keep(file, {"sha256", sha256(text)});
     }
     return lock;
 }

@@ -71,7 +71,7 @@ private:
     std::set<std::string> key_urls_;
     std::vector<PinnedKey> pinned_keys_;
     std::mutex keys_mutex_;
-    std::map<std::string, std::string> fetched_keys_;  // by URL
+    std::map<std::string, std::string> fetched_keys_;  // the URL of each text
     std::vector<Provider> origins_;
     bool sources_are_open_ = false;
     std::vector<Lock::Pin> missing_pins_;

@@ -102,7 +102,7 @@ Result bake(const Request& request, const Workshop& workshop, Run& run) {
         if (failed_disk) base->disk.refuse_to_replace_backing(failed_disk->name());
         companions.admit(base->disk);
         destination->prepare(base->disk, base->disk.size + request.growth.value_or(0));
-        base->start_hashing();
+        base->start_hashing(request.wants_hashes || request.wants_lock);
 
         const auto disk = workshop.open(base->disk, request.image.accelerator, request.growth, run);
         Workpiece piece(*base, *disk, run);
@@ -124,7 +124,7 @@ Result preview(const Request& request, const Workshop& workshop, Run& run) {
     return attempt(run, [&](Result& result) {
         require_sound_choice(request.goal.choice, workshop.shipped.profiles);
         const auto base = workshop.source_of(request.image)->fetch(run);
-        base->start_hashing();
+        base->start_hashing(request.wants_lock);
         const auto disk = workshop.open(base->disk, request.image.accelerator, request.growth, run);
         Workpiece piece(*base, *disk, run);
         (void)plan_request(request, Purpose::preview, workshop.shipped, piece, result);

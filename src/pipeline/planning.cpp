@@ -69,7 +69,8 @@ Supplies plan_request(const Request& request, Purpose purpose, const Shipped& sh
     auto answers = complete_answers(mounted, goal, packages, images, store);
     if (installs || has_images) judged = judged_draft(piece, goal, answers);
 
-    const auto recipe = make_recipe(piece.base.identity(), survey.arch, goal, answers, request.growth);
+    const auto recipe =
+        make_recipe(piece.base.identity(request.wants_lock), survey.arch, goal, answers, request.growth);
     const bool is_as_baked = !request.growth && keeps_recipe(judged.draft, answers, survey);
     result.plan = make_plan(mounted, goal, answers, std::move(judged.draft),
                             {.recipe = is_as_baked ? *survey.manifest->recipe : recipe.digest(),

@@ -13,7 +13,7 @@ Result examine(const ImageRequest& request, const GoalRequest& wish, bool wants_
     return attempt(run, [&](Result& result) {
         require_sound_choice(wish.choice, workshop.shipped.profiles);
         const auto base = workshop.source_of(request)->fetch(run);
-        if (wants_hash) base->start_hashing();
+        if (wants_hash) base->start_hashing(true);
         const auto disk = workshop.open(base->disk, request.accelerator, std::nullopt, run);
         const auto& survey = result.survey = disk->survey();
         result.stage = Result::Stage::opened;

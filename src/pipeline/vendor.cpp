@@ -82,8 +82,8 @@ public:
         if (all.empty()) return;
         const Step step(run_, "Copy " + count_of(all.size(), "download"));
         for (const auto& download : all) {
-            try_to_get(download.first, "run this on the machine that wrote the lock, whose cache holds it", [&] {
-                const auto& [url, sum] = download;
+            try_to_get(download.second, "run this on the machine that wrote the lock, whose cache holds it", [&] {
+                const auto& [sum, url] = download;
                 const auto file = fetcher_.file({{.url = url}}, {"sha256", sum}, largest_download);
                 folder_.add_download("sha256-" + sum, Content(file, 0, fs::file_size(file), sum));
             });
@@ -95,7 +95,7 @@ public:
         for (const auto& pin : lock_.images) {
             const auto& name = pin.first;
             if (lock_.archived_images.contains(name)) {
-                vendored_.left_out.push_back(name + " comes from an archive that the profile names");
+                vendored_.left_out.push_back(name + " comes from the base image or from an archive of the profile");
                 continue;
             }
             const Step step(run_, "Copy " + name);
@@ -148,6 +148,10 @@ private:
 
 Vendored vendor(const VendorRequest& request, Run& run) {
     Copier copier(request, run);
+    if (!request.sources.lock.value().base) {
+        log::warn({"this lock file does not list the downloads and keys of its bake, so the folder may lack them",
+                   "complete it first: imagebake plan IMAGE --profile FILE --lock LOCK --write-lock LOCK"});
+    }
     copier.copy_packages();
     copier.copy_downloads();
     copier.copy_images();

@@ -10,32 +10,50 @@ class BaseFile final : public BaseImage {
 public:
     BaseFile(InputDisk opened, Run& run) : BaseImage(std::move(opened)), run_(run) {}
 
-    void start_hashing() override { (void)sums(); }
+    void start_hashing(bool wants_hash) override {
+        if (wants_hash || !is_sparse()) (void)whole();
+        if (is_sparse()) (void)sparse();
+    }
 
-    /// For a disk of one file it is what sha256sum says, and so what its vendor publishes.
-    Base identity() override {
-        const auto all = sums().wait();
+    Base identity(bool wants_hash) override {
+        Base base{.name = disk.given.filename(),
+                  .digest = is_sparse() ? "sparse:" + sha256(join(sparse().wait(), "\n") + "\n")
+                                        : "sha256:" + whole().wait().at(0),
+                  .sha256 = origin(wants_hash).sha256};
         disk.require_unchanged();
-        return {.name = disk.given.filename(), .sha256 = all.size() == 1 ? all[0] : sha256(join(all, "\n") + "\n")};
+        return base;
     }
 
     Artifact origin(bool wants_hash) override {
         return {.address = disk.given,
                 .format = disk.given_format,
                 .size = fs::file_size(disk.given),
-                .sha256 = wants_hash ? sums().wait().at(0) : ""};
+                .sha256 = wants_hash ? whole().wait().at(0) : ""};
     }
 
 private:
-    FileSums& sums() {
+    /// Hashing the zeros of a raw disk would take longer than baking it. Any other file is known by the sum that its
+    /// vendor publishes.
+    [[nodiscard]] bool is_sparse() const {
+        const bool is_raw = disk.format == DiskFormat::raw && traits_of(disk.given_format).packing == Packing::none;
+        return is_raw || !disk.backing.empty();
+    }
+
+    FileSums& whole() {
+        if (!whole_) whole_.emplace(std::vector{disk.given}, Zeros::hashed, run_);
+        return *whole_;
+    }
+
+    FileSums& sparse() {
         std::vector files{disk.given};
         append(files, disk.backing);
-        if (!sums_) sums_.emplace(files, run_);
-        return *sums_;
+        if (!sparse_) sparse_.emplace(files, Zeros::left_out, run_);
+        return *sparse_;
     }
 
     Run& run_;
-    std::optional<FileSums> sums_;
+    std::optional<FileSums> whole_;
+    std::optional<FileSums> sparse_;
 };
 
 }  // namespace

@@ -16,9 +16,9 @@ public:
     virtual ~BaseImage() = default;
 
     /// Begins to work out what the next two say, so that they take less long.
-    virtual void start_hashing() = 0;
-    /// What it is, for a recipe and a lock.
-    [[nodiscard]] virtual Base identity() = 0;
+    virtual void start_hashing(bool wants_hash) = 0;
+    /// What it is, for a recipe. A lock wants its file's SHA-256 too.
+    [[nodiscard]] virtual Base identity(bool wants_hash) = 0;
     /// The file as it was named, with its SHA-256 if that is wanted.
     [[nodiscard]] virtual Artifact origin(bool wants_hash) = 0;
 

@@ -35,6 +35,10 @@ void VendorFolder::put(const fs::path& path, const Content& content) {
     if (!added_.insert(path).second) return;
     size_ += content.size();
     if (fs::is_regular_file(path) && hash_file(path) == content.sha256()) return;
+    // A folder may have come from anywhere, and a link in it must not lead a write out of it.
+    if (fs::is_symlink(path.parent_path()))
+        throw bad_input(path.parent_path().string() + " is a link", "remove it, or name another folder");
+    if (fs::is_symlink(path)) fs::remove(path);
     fs::create_directories(path.parent_path());
     StagedFile staged(path, true, scratch_);
     content.stream([&](std::string_view piece) { staged.file().write(piece); });

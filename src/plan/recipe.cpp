@@ -43,12 +43,13 @@ Lock taken_from_outside(const Profile& profile, Arch arch, const Answers& answer
     for (const auto& removal : packages.removals) lock.removals.push_back(removal.package);
     for (const auto& image : answers.images) {
         lock.images[image.record.reference.key()] = image.record.digest;
-        if (image.is_from_archive) lock.archived_images.insert(image.record.reference.key());
+        const bool is_in_base = !image.parts;
+        if (image.is_from_archive || is_in_base) lock.archived_images.insert(image.record.reference.key());
     }
     for (const auto& file : profile.files) {
         const auto* download = std::get_if<FileSpec::Download>(&file.what);
         if (download != nullptr && is_remote(download->url))
-            lock.downloads[shown_url(for_arch(download->url, arch))] = download->sha256.at(arch);
+            lock.downloads[download->sha256.at(arch)] = shown_url(for_arch(download->url, arch));
     }
     return lock;
 }
@@ -60,7 +61,7 @@ std::string Recipe::digest() const {
     for (const auto& pin : lock.pins) packages[pin.package.str()] = pin.sha256;
     const auto removals = texts(std::set(lock.removals.begin(), lock.removals.end()), std::mem_fn(&Package::str));
     const Json document{{"imagebake", imagebake},
-                        {"base", base.sha256},
+                        {"base", base.digest},
                         {"architecture", name_of(arch)},
                         {"profile", profile},
                         {"packages", packages},
@@ -94,10 +95,10 @@ Lock lock_of(const Recipe& recipe, Lock pins) {
 }
 
 std::vector<Problem> other_base_warnings(const Lock& lock, const Base& base) {
-    if (!lock.base || lock.base->sha256 == base.sha256) return {};
+    if (!lock.base || lock.base->digest == base.digest) return {};
     return {{.message = fmt::format("the lock file was written for another base image, so this is not the same bake:\n"
-                                    "the lock has {} with sha256 {}\nthis is {} with sha256 {}",
-                                    lock.base->name, lock.base->sha256, base.name, base.sha256),
+                                    "the lock has {} ({})\nthis is {} ({})",
+                                    lock.base->name, lock.base->digest, base.name, base.digest),
              .hint = "start from that image, or write the lock again for this one with --write-lock"}};
 }
 

@@ -23,7 +23,7 @@ Json vendored_document(const Vendored& vendored) {
             {"images", vendored.images},
             {"downloads", vendored.downloads},
             {"size", vendored.size},
-            {"base", base ? Json{{"name", base->name}, {"sha256", base->sha256}} : Json()},
+            {"base", base ? Json{{"name", base->name}, {"digest", base->digest}, {"sha256", base->sha256}} : Json()},
             {"left_out", vendored.left_out}};
 }
 

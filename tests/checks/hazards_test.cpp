@@ -105,6 +105,7 @@ std::vector<Planting> plantings() {
 }  // namespace
 
 TEST_CASE("each hazard is named once it is planted, and not before, and can be accepted") {
+    std::map<std::string, std::string> said_before;  // by component
     for (const auto& planting : plantings()) {
         INFO(planting.hazard);
         Garden garden;
@@ -114,7 +115,9 @@ TEST_CASE("each hazard is named once it is planted, and not before, and can be a
         if (planting.component == "aws-vpc-cni")
             profile = {{"components", planting.component}, {"drop", {{"modules", {{"require", "xt_connmark"}}}}}};
         const auto acceptance = "drop: {hazards: [" + planting.hazard + "]}";
-        CHECK_FALSE(has(garden.complaints(profile.dump()), acceptance));
+        if (!said_before.contains(planting.component))
+            said_before[planting.component] = garden.complaints(profile.dump());
+        CHECK_FALSE(has(said_before[planting.component], acceptance));
 
         for (const auto& [path, text] : planting.files) garden.guest.file(path, text);
         for (const auto& unit : planting.units) garden.enable(unit);

@@ -32,7 +32,7 @@ def test_a_bake_is_repeated_without_its_servers_or_its_cache(imagebake, here, fo
         imagebake("plan", *bake, "--write-lock", "node.lock", env=forget_downloads())
         copied = imagebake.json("vendor", "node.lock", "vendor", env=forget_downloads())
     assert (copied["packages"], copied["downloads"], copied["left_out"]) == (1, 2, [])
-    assert json.loads((here / "node.lock").read_text())["base"] == {"name": base.name, "sha256": sha256(base)}
+    assert json.loads((here / "node.lock").read_text())["base"] == {"name": base.name, "digest": f"sha256:{sha256(base)}", "sha256": sha256(base)}
 
     again = [*bake, "--lock", "node.lock", "--offline"]
     assert "--offline forbids" in imagebake("plan", *again, status=1, env=forget_downloads()).stderr
@@ -64,7 +64,7 @@ def test_a_base_is_known_by_its_bytes_whatever_its_name_and_times(imagebake, her
         disk.write(b"other")
     run("touch", "--reference", small, first)
     other = imagebake("plan", first, "--lock", "lock")
-    assert "written for another base image" in other.stderr and sha256(first) in other.stderr
+    assert "written for another base image" in other.stderr and "first.raw (sparse:" in other.stderr
     assert "\nRecipe sha256:" in other.stdout and recipe not in other.stdout
 
 
@@ -79,7 +79,7 @@ def test_container_images_come_from_the_folder_too(imagebake, here, forget_downl
         planned = imagebake.json("plan", *bake, "--write-lock", "node.lock", env=registry.environment() | forget_downloads())
         registry.publish("app:1", {"/a": "the tag has moved on"}, arches=["amd64"])
         said = imagebake("vendor", "node.lock", "vendor", env=registry.environment() | forget_downloads()).stdout
-    assert "1 container image" in said and "own:1 comes from an archive" in said
+    assert "1 container image" in said and "own:1 comes from the base image or from an archive" in said
     offline = ["--lock", "node.lock", "--packages", "vendor", "--offline"]
     report = imagebake.json("apply", *bake, *offline, "-o", "again.qcow2", env=forget_downloads())
     assert report["recipe"] == planned["recipe"]

@@ -109,6 +109,29 @@ TEST_CASE("a folder is filled with what can be had, and the rest is named") {
     CHECK(copies->path().extension() == ".rpm");
 }
 
+TEST_CASE("downloads that differ only in their query are all copied, and no link leads a write out of the folder") {
+    Kitchen oven;
+    const auto text = [](char letter) { return std::string("a download of the recipe's tests: ") + letter; };
+    Strings files;
+    for (const char letter : {'a', 'b'}) {
+        DownloadCache(oven.scratch, {}).keep_text("sha256-" + sha256(text(letter)), text(letter));
+        files.push_back(fmt::format("{{path: /opt/{0}, url: 'https://files.invalid/get?id={0}', sha256: {1}}}", letter,
+                                    sha256(text(letter))));
+    }
+    oven.request.wants_lock = true;
+    const auto lock = Lock::parse(oven.preview("files: [" + join(files) + "]").lock.text(), "lock");
+
+    const auto outside = oven.write("outside", "mine");
+    const auto downloads = downloads_in(oven.scratch.path() / "folder");
+    fs::create_directories(downloads);
+    fs::create_symlink(outside, downloads / ("sha256-" + sha256(text('a'))));
+    CHECK(vendor({.folder = downloads.parent_path(), .sources = {.offline = true, .lock = lock}}, oven.run).downloads ==
+          2);
+    for (const char letter : {'a', 'b'})
+        CHECK(read_file(downloads / ("sha256-" + sha256(text(letter)))) == text(letter));
+    CHECK(read_file(outside) == "mine");
+}
+
 TEST_CASE("nothing is published unless the baked image holds") {
     Oven oven;
     oven.guest.program = [&](const Command&) {

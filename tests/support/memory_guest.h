@@ -26,7 +26,8 @@ public:
     }
 
     void put(const std::vector<Entry>& all) override {
-        for (const auto& entry : all) {
+        for (auto entry : all) {
+            if (entry.content.is_at_hand()) entry.content = Content(entry.content.bytes());  // its file may go
             if (entries.at(entry.path.parent()).type != FileType::directory)
                 throw std::logic_error("a path was not resolved");
             add(entry);

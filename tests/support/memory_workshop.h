@@ -16,8 +16,10 @@ public:
         sha256_ = hasher.hex();
     }
 
-    void start_hashing() override {}
-    Base identity() override { return {.name = "memory", .sha256 = sha256_}; }
+    void start_hashing(bool /*wants_hash*/) override {}
+    Base identity(bool /*wants_hash*/) override {
+        return {.name = "memory", .digest = "sha256:" + sha256_, .sha256 = sha256_};
+    }
     Artifact origin(bool /*wants_hash*/) override { return {.address = "memory", .sha256 = sha256_}; }
 
 private:
