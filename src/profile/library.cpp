@@ -99,8 +99,7 @@ public:
     Profile resolve(std::vector<Layer> chain, const ProfileChoice& choice, bool complete) {
         complete_ = complete;
         if (chain.empty()) chain.emplace_back();
-        for (const auto& name : choice.with)
-            chain.back().components.push_back({name, Why::of_flag("--with")});
+        for (const auto& name : choice.with) chain.back().components.push_back({name, Why::of_flag("--with")});
         // Any layer may name the version, and what that brings lies beneath them all. So the chain is walked twice.
         auto first_walk = *this;
         first_walk.apply_all(chain, choice);
@@ -137,7 +136,9 @@ private:
             }
             apply(chain[i]);
         }
-        if (choice.kubernetes) profile_.kubernetes.version = {*choice.kubernetes, {.origin = Origin::flag("--kubernetes"), .where = {"--kubernetes"}}};
+        if (choice.kubernetes)
+            profile_.kubernetes.version = {*choice.kubernetes,
+                                           {.origin = Origin::flag("--kubernetes"), .where = {"--kubernetes"}}};
     }
 
     /// `foreseen` is the profile without what its version of Kubernetes brings.

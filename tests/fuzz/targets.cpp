@@ -81,7 +81,8 @@ void render_all(const Profile& profile) {
 
 void fuzz_profile(const std::string& text) {
     std::vector<Problem> problems;
-    const auto layer = parse_layer(parse_yaml(text, "x", problems), {.origin = {.name = "x"}, .is_manifest = true}, problems);
+    const auto layer =
+        parse_layer(parse_yaml(text, "x", problems), {.origin = {.name = "x"}, .is_manifest = true}, problems);
     if (!problems.empty()) return;
     auto profile = base_profile();
     (void)take_away(profile, layer.drop);

@@ -1,5 +1,5 @@
-#include "kubernetes/packages.h"
 #include "kubernetes/on_node/runtime_checks.h"
+#include "kubernetes/packages.h"
 #include "support/oven.h"
 
 namespace imagebake {
