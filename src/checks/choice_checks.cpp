@@ -93,7 +93,7 @@ Finding check_kernel_arguments(const Case& image) {
     if (!rules.empty() && boot_style(image.files) == BootStyle::entries) {
         kernels.push_back({.release = KernelRelease("of the next update"),
                            .command_line = config_text(image.files, next),
-                           .entry = next.str()});
+                           .entry = {next.str()}});
     }
     const auto* const remedy =
         image.phase == Phase::found

@@ -224,7 +224,7 @@ const Node& Node::operator[](std::string_view name) const {
 
 Node parse_yaml(const std::string& text, const std::string& file, std::vector<Problem>& problems) {
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-        problems.push_back({"the file is UTF-16", "save it as UTF-8", file + ":1:1"});
+        problems.push_back({"the file is UTF-16", "save it as UTF-8", {.name = file, .line = 1, .column = 1}});
         return {};
     }
     auto plain =

@@ -53,7 +53,8 @@ std::vector<OtherFirewall> find_other_firewalls(const GuestReader& guest) {
     }
     const auto firewalld = state_of("firewalld");
     if (const auto zone = filtering_zone(guest); zone && firewalld.file && !firewalld.links.empty()) {
-        found.push_back({"firewalld.service", "firewalld filters with zone " + *zone, "/etc/firewalld/firewalld.conf"});
+        found.push_back(
+            {"firewalld.service", "firewalld filters with zone " + *zone, {"/etc/firewalld/firewalld.conf"}});
     }
     std::erase_if(found, [&](const auto& firewall) { return state_of(firewall.unit.c_str()).masked; });
     return found;

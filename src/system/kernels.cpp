@@ -185,7 +185,8 @@ BootMenu read_boot_menu(const GuestReader& guest) {
     const auto script = config_lines(guest, grub / "grub.cfg");
     auto entries = bls_entries(guest);
     append(entries, menu_entries(guest, script));
-    for (const auto& release : loose_kernels(guest)) entries.push_back({release, {}, "", ""});
+    for (const auto& release : loose_kernels(guest))
+        entries.push_back({.release = release, .names = {}, .command_line = "", .where = {}});
     if (entries.empty()) return {};
 
     auto variables = run_grub_script(script, parse_assignments(config_text(guest, grub / "grubenv")));

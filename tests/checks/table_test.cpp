@@ -68,7 +68,7 @@ TEST_CASE("the manual's table has the names, sides and severities of the checks"
               row_summary(severities.at(check.severity), check.node.run != nullptr, check.disk.run != nullptr));
         manual.erase(name);
     }
-    CHECK(texts(manual, [](const auto& row) { return row.first; }) == Strings());
+    CHECK(join(texts(manual, [](const auto& row) { return row.first; })).empty());
 }
 
 TEST_CASE("a disk and a node report their checks in the order of the last release") {

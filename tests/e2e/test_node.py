@@ -116,7 +116,10 @@ def test_inspect_and_diff_name_the_images_and_the_program(node, sources):
 
 def test_baking_it_again_would_change_nothing_and_needs_no_network(node):
     assert not node.product.json("plan", node.image, "--offline")["changed"]
-    assert not node.product.json("plan", node.image, *node.arguments, "--offline")["changed"]
+    # By the lock, since the other worker's registry has the same tags, and the cache keeps the last that it saw.
+    again = node.product.json("plan", node.image, *node.arguments, "--lock", "lock.json", "--offline")
+    assert (again["changed"], again["recipe"]) == (False, node.report["recipe"])
+    assert not any("another base" in warning["message"] for warning in again["warnings"])
 
 
 def test_the_lock_and_the_cache_suffice_offline(node, sources):

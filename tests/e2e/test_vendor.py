@@ -32,7 +32,8 @@ def test_a_bake_is_repeated_without_its_servers_or_its_cache(imagebake, here, fo
         imagebake("plan", *bake, "--write-lock", "node.lock", env=forget_downloads())
         copied = imagebake.json("vendor", "node.lock", "vendor", env=forget_downloads())
     assert (copied["packages"], copied["downloads"], copied["left_out"]) == (1, 2, [])
-    assert json.loads((here / "node.lock").read_text())["base"] == {"name": base.name, "digest": f"sha256:{sha256(base)}", "sha256": sha256(base)}
+    lock = json.loads((here / "node.lock").read_text())
+    assert lock["base"] == {"name": base.name, "digest": f"sha256:{sha256(base)}", "sha256": sha256(base)}
 
     again = [*bake, "--lock", "node.lock", "--offline"]
     assert "--offline forbids" in imagebake("plan", *again, status=1, env=forget_downloads()).stderr

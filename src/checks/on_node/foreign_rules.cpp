@@ -82,7 +82,7 @@ Finding check_iptables_rules(RunningNode& node) {
             std::vector<ConfigLine> rules;
             for (const auto& line :
                  lines(node.system.run({back_end.program, "--wait", "10", "--list-rules", chain}).out))
-                rules.push_back({line, back_end.program});
+                rules.push_back({line, {back_end.program}});
             return rules;
         };
         append(faults, judge_iptables(list, back_end.version, "admit the cluster's traffic there, or delete the rule"));

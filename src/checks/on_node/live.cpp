@@ -12,7 +12,7 @@ namespace {
 
 std::vector<ConfigLine> kernel_lines(const LiveSystem& system, const char* file) {
     std::vector<ConfigLine> result;
-    for (const auto& line : lines(system.read(GuestPath(file)).value_or(""))) result.push_back({line, file});
+    for (const auto& line : lines(system.read(GuestPath(file)).value_or(""))) result.push_back({line, {file}});
     return result;
 }
 

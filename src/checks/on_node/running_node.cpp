@@ -13,7 +13,7 @@ RunningNode::RunningNode(const LiveSystem& machine, const OwnManifest& baked, Ke
       running{.release = std::move(release),
               .is_default = false,
               .command_line = machine.read("/proc/cmdline"_guest).value_or(""),
-              .entry = "/proc/cmdline"},
+              .entry = {"/proc/cmdline"}},
       runtime(machine, baked.manifest) {}
 
 const Json& RunningNode::chains() {
