@@ -123,7 +123,7 @@ TEST_CASE("grub.cfg's submenus, and unified images") {
 
 TEST_CASE("a module is proven with what it needs, and with nothing blocking it") {
     MemoryGuest guest;
-    Kernel kernel{KernelRelease("6"), true, "", "entry.conf:3"};
+    Kernel kernel{KernelRelease("6"), true, "", {.name = "entry.conf", .line = 3}};
     ModuleIndex index;
     index.add_dependencies("kernel/xt-set.ko.xz: kernel/ip_set.ko.xz\nkernel/ip_set.ko.xz:\n");
     index.add_aliases("alias ipt_s[a-e]t xt_set\n");
