@@ -192,18 +192,9 @@ def test_a_disk_without_one_supported_system(imagebake, here, trees, words):
 @slow
 def test_luks_is_named(imagebake, here):
     image = small_disk(here / "in.raw", {})
-    run(
-        "qemu-img",
-        "create",
-        "--object",
-        "secret,id=s,data=x",
-        "-f",
-        "luks",
-        "-o",
-        "key-secret=s,iter-time=10",
-        here / "luks",
-        "8M",
-    )
+    # qemu-img times its key derivation, and gives up when its first try ends within one tick of the clock.
+    create = "qemu-img create --object secret,id=s,data=x -f luks -o key-secret=s,iter-time=10".split()
+    eventually(lambda: run(*create, here / "luks", "8M", check=False).returncode == 0, 30)
     run("dd", f"if={here}/luks", f"of={image}", "bs=1M", "seek=1", "conv=notrunc")
     assert "encrypted with LUKS" in imagebake.refuses(image, status=2)
 

@@ -35,7 +35,8 @@ def test_a_file_on_the_esp_and_a_commented_mode_bake_and_growth_alone_is_a_chang
     with disks.mounted(here / "out.qcow2") as root:
         assert (root.parent / "esp/note.txt").read_text() == "hello"
     report = imagebake.json("apply", "out.qcow2", "--in-place", "--grow", "1G")
-    assert (report["changed"], report["growth"], report["changes"]) == (True, 1 << 30, [])
+    assert (report["changed"], report["growth"]) == (True, 1 << 30)
+    assert [change["path"] for change in report["changes"]] == ["/etc/imagebake/manifest.json"]  # for its new recipe
 
 
 def test_a_mistyped_flag_is_reported_as_json(imagebake):
