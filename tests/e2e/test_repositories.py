@@ -29,7 +29,8 @@ def write_suite(top, suite):
     algorithm = "SHA512" if suite == "sha512" else "SHA256"
     release = f"Suite: {suite}\nDate: Thu, 01 Jan 2026 00:00:00 UTC\nComponents: main\n{SUITES[suite]}\n{algorithm}:\n"
     for arch in ("amd64", "all"):
-        plain = f"Package: {suite}-{arch}\nVersion: 1\nArchitecture: {arch}\nFilename: x.deb\nSize: 1\n\n".encode()
+        file = f"Filename: x.deb\nSize: 1\nSHA256: {hashlib.sha256(b'x').hexdigest()}"
+        plain = f"Package: {suite}-{arch}\nVersion: 1\nArchitecture: {arch}\n{file}\n\n".encode()
         directory = top / f"dists/{suite}/main/binary-{arch}"
         (directory / f"by-hash/{algorithm}").mkdir(parents=True)
         for name, content in (("Packages", plain), ("Packages.gz", gzip.compress(plain))):
